@@ -1,0 +1,64 @@
+# `make` builds build/ktally and installs nothing. `make help` lists the other targets.
+
+BUILD ?= build
+CLANG ?= clang
+BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
+CFLAGS ?= -O2 -g
+WERROR ?=
+
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-truncation -Wstrict-prototypes \
+	-Wmissing-prototypes $(WERROR)
+BASE_FLAGS := -std=c11 -D_GNU_SOURCE $(WARNINGS)
+LIBRARY_FLAGS := $(BASE_FLAGS) -fPIC -fvisibility=hidden -Iloader -Ibpf -isystem skel
+LIBS := -lbpf -ljson-c -lpfm -lm
+
+LIBRARY_SOURCES := $(wildcard loader/*.c loader/*/*.c)
+LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/%.o)
+CLI_SOURCES := $(wildcard cli/*.c)
+CLI_OBJECTS := $(CLI_SOURCES:%.c=$(BUILD)/%.o)
+
+ifeq ($(V),1)
+step = @mkdir -p $(@D)$(newline)
+else
+Q := @
+step = @mkdir -p $(@D); printf '  %-5s %s\n' $(1) $@;
+MAKEFLAGS += --no-print-directory
+endif
+define newline
+
+
+endef
+
+.PHONY: all clean help
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/ktally ## build the command and the library
+
+include skel/skel.mk
+include tests/tests.mk
+
+# -MD, not -MMD: the skeletons count as system headers, so that their warnings are not ours.
+$(BUILD)/loader/%.o: loader/%.c | $(SKELETONS)
+	$(call step,CC)$(CC) $(LIBRARY_FLAGS) $(CPPFLAGS) $(CFLAGS) -MD -MP -c $< -o $@
+
+$(BUILD)/libktally.a: $(LIBRARY_OBJECTS)
+	$(call step,AR)rm -f $@; $(AR) rcs $@ $^
+
+# The command sees the public header alone.
+$(BUILD)/include/ktally.h: loader/ktally.h
+	$(call step,COPY)cp $< $@
+
+$(BUILD)/cli/%.o: cli/%.c $(BUILD)/include/ktally.h
+	$(call step,CC)$(CC) $(BASE_FLAGS) -I$(BUILD)/include $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/ktally: $(CLI_OBJECTS) $(BUILD)/libktally.a
+	$(call step,LINK)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+
+clean: ## remove what was built
+	rm -rf build $(SKELETONS)
+
+help: ## list these targets
+	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1|\2/p' $(filter %.mk Makefile,$(MAKEFILE_LIST)) | \
+		awk -F'|' '{ printf "make %-12s %s\n", $$1, $$2 }'
+
+-include $(LIBRARY_OBJECTS:.o=.d) $(CLI_OBJECTS:.o=.d)

@@ -1,0 +1,252 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * libktally: who used the machine, measured in the kernel.
+ *
+ *     options -> meter -> report -> writer
+ *
+ * Rules that hold for every call:
+ *  - A call that can fail returns a negative errno and fills in `error`, which may be NULL.
+ *  - Option structs start with their own size, and zero means "default" in every other field.
+ *  - Strings and arrays that you pass in are copied or used before the call returns.
+ *  - Handles share nothing. Use one from one thread at a time; ktally_stop() is the exception.
+ *  - Every close and free accepts NULL.
+ */
+#ifndef KTALLY_H
+#define KTALLY_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#pragma GCC visibility push(default)
+
+const char *ktally_version(void);
+
+/*
+ * `code` is a positive errno. EINVAL and E2BIG mean that the request itself is wrong; ENOENT and
+ * ESRCH that its target is not there; EPERM that privilege is missing; EOPNOTSUPP that this
+ * machine cannot do it. `message` names the cause and the fix.
+ */
+struct ktally_error {
+	int code;
+	char message[1020];
+};
+
+/* ---- Who is measured, and how rows are cut ---- */
+
+enum ktally_selector_kind {
+	KTALLY_SELECT_MACHINE = 1, /* everything */
+	KTALLY_SELECT_CGROUP,	   /* name: a subtree, by path or glob */
+	KTALLY_SELECT_CONTAINER,   /* name: a name, glob, id or id prefix */
+	KTALLY_SELECT_POD,	   /* name: NAMESPACE/NAME or NAME, with globs */
+	KTALLY_SELECT_UNIT,	   /* name: a systemd unit or Slurm job, with globs */
+	KTALLY_SELECT_PROCESS,	   /* id: its threads and later children; 0 is this process */
+	KTALLY_SELECT_THREAD,	   /* id: that thread alone; 0 is this thread */
+	KTALLY_SELECT_COMMAND,	   /* id: a process, from its next exec on, with descendants */
+};
+
+/* For the kinds that take an id, `name` is an optional label for the selector's row. */
+struct ktally_selector {
+	enum ktally_selector_kind kind;
+	int id;
+	const char *name;
+};
+
+/* What every meter takes. */
+struct ktally_options {
+	size_t size;
+	const struct ktally_selector *selectors; /* their union is measured; at least one */
+	size_t selector_count;
+	const char *cpus;      /* "0-3,8" or "S0:0-3"; NULL is every CPU */
+	const char *by;	       /* row keys, such as "container,cpu"; NULL is the meter's default */
+	uint32_t depth;	       /* fold deeper cgroups into their ancestor at this depth */
+	uint32_t max_rows;     /* capacity of the tables */
+	const char *fallbacks; /* fallbacks to force, by name; see docs/kernels.md */
+	/* Receives details for troubleshooting, a line at a time. */
+	void (*log)(void *log_context, const char *line);
+	void *log_context;
+};
+
+/* ---- Meters ---- */
+
+struct ktally_meter;
+struct ktally_report;
+
+struct ktally_count_options {
+	size_t size;
+	const char *events; /* as perf spells them, comma-separated; NULL is the default set */
+	uint64_t flags;
+};
+
+#define KTALLY_COUNT_WAITS 1U /* add cpu_wait_ns and throttled_ns */
+
+/* Opens a meter of event counts, disabled. `count` may be NULL. */
+int ktally_count_open(const struct ktally_options *options,
+		      const struct ktally_count_options *count, struct ktally_meter **meter,
+		      struct ktally_error *error);
+
+/* Starts or resumes measuring. */
+int ktally_enable(struct ktally_meter *meter, struct ktally_error *error);
+/* Pauses measuring; what was counted stays readable. */
+int ktally_disable(struct ktally_meter *meter, struct ktally_error *error);
+/* Forgets everything counted so far. */
+int ktally_reset(struct ktally_meter *meter, struct ktally_error *error);
+
+enum ktally_span {
+	KTALLY_TOTAL,	 /* since open or reset */
+	KTALLY_INTERVAL, /* since the last read of an interval; these add up to the total */
+};
+
+/* The report is yours, and outlives the meter. */
+int ktally_read(struct ktally_meter *meter, enum ktally_span span, struct ktally_report **report,
+		struct ktally_error *error);
+
+/*
+ * A meter starts no thread. Between reads, either wait in ktally_collect(), or call ktally_poll()
+ * whenever ktally_fd() is readable. Without that, counts stay right until a table fills, but a
+ * container that comes and goes between two reads is known by its id alone.
+ */
+int ktally_fd(const struct ktally_meter *meter);
+int ktally_poll(struct ktally_meter *meter, struct ktally_error *error);
+
+enum ktally_wake {
+	KTALLY_TIMED_OUT,
+	KTALLY_STOPPED,	    /* by ktally_stop() */
+	KTALLY_INTERRUPTED, /* by a signal handler */
+};
+
+/* Waits for `timeout_ns` (negative: without end). Returns an enum ktally_wake. */
+int ktally_collect(struct ktally_meter *meter, int64_t timeout_ns, struct ktally_error *error);
+/* Ends the running or next ktally_collect(). Safe from any thread and from a signal handler. */
+void ktally_stop(struct ktally_meter *meter);
+
+/* True once every selector is a process, thread or command, and all their tasks have ended. */
+bool ktally_target_ended(const struct ktally_meter *meter);
+
+/* One line on what is measured and how, such as "4 events on 2 CPUs with BPF". */
+const char *ktally_describe(const struct ktally_meter *meter);
+
+void ktally_close(struct ktally_meter *meter);
+
+/* ---- Reports: tables of keys and values ---- */
+
+enum ktally_type {
+	KTALLY_NULL, /* not measured, or no such key */
+	KTALLY_INTEGER,
+	KTALLY_REAL,
+	KTALLY_TEXT,
+};
+
+struct ktally_value {
+	enum ktally_type type;
+	union {
+		int64_t integer;
+		double real;
+		const char *text; /* bytes from the traced system: not always UTF-8 */
+	};
+};
+
+/* The library owns these, and may add fields at their ends. */
+struct ktally_column {
+	const char *name;
+	const char *unit;	/* "ns", "count", "bytes", "ratio", or "" */
+	const char *unmeasured; /* why the whole column is null, or NULL */
+	bool adds;		/* whether rows and intervals can be summed */
+	bool annotation;	/* a key that describes its row, and is left out where it is null */
+};
+
+struct ktally_loss {
+	const char *cause;
+	const char *advice;
+	uint64_t count;
+};
+
+enum ktally_row_kind {
+	KTALLY_ROW_PLAIN,
+	KTALLY_ROW_IDLE,  /* idle CPUs; not part of the total */
+	KTALLY_ROW_OTHER, /* what found no room in a table */
+	KTALLY_ROW_TOTAL,
+};
+
+struct ktally_row {
+	enum ktally_row_kind kind;
+	const struct ktally_value *keys;   /* one per key column */
+	const struct ktally_value *values; /* one per value column */
+	const double *coverage; /* per value column: the share really counted; NULL if all are 1 */
+};
+
+const char *ktally_report_kind(const struct ktally_report *report);
+/* Nanoseconds since 1970. */
+int64_t ktally_report_start_ns(const struct ktally_report *report);
+int64_t ktally_report_end_ns(const struct ktally_report *report);
+
+/* These return NULL past the last item, so that a loop needs no count. */
+const struct ktally_column *ktally_report_key(const struct ktally_report *report, size_t index);
+const struct ktally_column *ktally_report_column(const struct ktally_report *report, size_t index);
+const struct ktally_row *ktally_report_row(const struct ktally_report *report, size_t index);
+const struct ktally_loss *ktally_report_loss(const struct ktally_report *report, size_t index);
+const char *ktally_report_note(const struct ktally_report *report, size_t index);
+
+size_t ktally_report_row_count(const struct ktally_report *report);
+/* Counts each event once, even where rows overlap. NULL for a listing. */
+const struct ktally_row *ktally_report_total(const struct ktally_report *report);
+
+/*
+ * Sorts by a value column, largest first, or by a key, smallest first. NULL picks the report's
+ * main column. Nulls and special rows go last.
+ */
+int ktally_report_sort(struct ktally_report *report, const char *column,
+		       struct ktally_error *error);
+
+void ktally_report_free(struct ktally_report *report);
+
+/* ---- Writers ---- */
+
+struct ktally_writer;
+
+struct ktally_writer_options {
+	size_t size;
+	const char *format; /* "text" (the default), "json" or "csv" */
+	uint64_t top;	    /* rows to show; 0 is all of them */
+	uint32_t width;	    /* text: shorten keys to fit this many columns; 0 never does */
+	uint32_t flags;
+};
+
+#define KTALLY_WRITE_INTERVALS 1U /* intervals come before the total, so CSV leaves that out */
+
+/* The stream stays yours to close. */
+int ktally_writer_open(FILE *stream, const struct ktally_writer_options *options,
+		       struct ktally_writer **writer, struct ktally_error *error);
+/* Writes and flushes one report. A closed pipe gives -EPIPE, a full disk -ENOSPC. */
+int ktally_write(struct ktally_writer *writer, const struct ktally_report *report,
+		 struct ktally_error *error);
+void ktally_writer_close(struct ktally_writer *writer);
+
+/* ---- This machine ---- */
+
+/* `what` is "events", "containers" or "topology". `pattern` is a glob, a word or NULL. */
+int ktally_list(const char *what, const char *pattern, struct ktally_report **report,
+		struct ktally_error *error);
+
+/* Tries each feature. Rows have the key "check" and the values "status", "detail" and "fix". */
+int ktally_doctor(const struct ktally_options *options, struct ktally_report **report,
+		  struct ktally_error *error);
+
+/* Keeps a process (0: this thread) on a list of CPUs, written as for ktally_options.cpus. */
+int ktally_pin(int pid, const char *cpus, struct ktally_error *error);
+
+/* The entry of the NULL-terminated `names` that `typed` is most likely a slip for, or NULL. */
+const char *ktally_nearest(const char *typed, const char *const *names);
+
+#pragma GCC visibility pop
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Opening perf events, and saying why that failed. */
+#pragma once
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+
+struct event;
+
+/* perf_event_open(2) with close-on-exec. Returns a descriptor or a negative errno. */
+int perf_open(const struct perf_event_attr *attr, int pid, int cpu, int group_fd);
+
+/* Whether any core PMU is present. */
+bool perf_has_core_pmu(const char *sysfs);
+
+/*
+ * If perf_open()'s negative `err` means that this machine cannot count the event, the reason, as a
+ * static string. NULL for failures that are not about the event: privilege, descriptors, memory.
+ */
+const char *perf_unsupported_reason(const struct event *event, int err, const char *sysfs);

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Where each CPU sits in the machine. */
+#pragma once
+
+#include "pmu/cpu_list.h"
+
+/* Each is -1 where the kernel does not say. */
+struct cpu_place {
+	int core; /* unique in the machine: the lowest CPU number among its SMT siblings */
+	int cluster;
+	int numa;
+	int socket;
+};
+
+struct topology {
+	int cpu_count; /* highest possible CPU + 1 */
+	struct cpu_list online;
+	struct cpu_place *places; /* cpu_count of them */
+};
+
+/* `sysfs` is "/sys", or a made-up tree in tests. */
+int topology_load(struct topology *topology, const char *sysfs, struct ktally_error *error);
+/* Reads the online CPUs again, and the places of those that have appeared. */
+int topology_refresh(struct topology *topology, const char *sysfs, struct ktally_error *error);
+void topology_free(struct topology *topology);

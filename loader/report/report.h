@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The table that every meter and listing fills in, and every writer reads. */
+#pragma once
+
+#include "base/memory.h"
+#include "ktally.h"
+
+struct report_row {
+	struct ktally_row view;
+	struct ktally_value *keys; /* the same arrays as in `view`, to be filled in */
+	struct ktally_value *values;
+};
+
+/* A report owns copies of all its strings. */
+struct ktally_report {
+	struct arena arena;
+	const char *kind;
+	int64_t start_ns;
+	int64_t end_ns;
+	bool final;
+	size_t main_column; /* what rows are sorted by, and whose share text shows */
+	struct ktally_column *keys;
+	size_t key_count;
+	struct ktally_column *columns;
+	size_t column_count;
+	struct report_row **rows;
+	size_t row_count;
+	struct report_row *total; /* NULL in a listing */
+	struct ktally_loss *losses;
+	size_t loss_count;
+	const char **notes;
+	size_t note_count;
+};
+
+/*
+ * Building: create, add all keys and columns, add rows, finish. Running out of memory on the way is
+ * remembered and returned by report_finish(), so only the two NULL returns need a check.
+ */
+struct ktally_report *report_create(const char *kind);
+void report_add_key(struct ktally_report *report, const char *name, bool annotation);
+void report_add_column(struct ktally_report *report, struct ktally_column column);
+/* Keys and values start as null. KTALLY_ROW_TOTAL becomes `total`, and is not among `rows`. */
+struct report_row *report_add_row(struct ktally_report *report, enum ktally_row_kind kind);
+void report_set_coverage(struct ktally_report *report, struct report_row *row, size_t column,
+			 double coverage);
+/* A count of 0 adds nothing. */
+void report_add_loss(struct ktally_report *report, const char *cause, uint64_t count,
+		     const char *advice);
+void report_add_note(struct ktally_report *report, const char *note);
+/* Hands the report over, or frees it and fails. Accepts NULL. */
+int report_finish(struct ktally_report *report, struct ktally_report **out,
+		  struct ktally_error *error);
+
+/* Copies the text into the report; NULL gives a null. */
+struct ktally_value report_text(struct ktally_report *report, const char *text);
+
+static inline struct ktally_value value_integer(int64_t integer)
+{
+	return (struct ktally_value){.type = KTALLY_INTEGER, .integer = integer};
+}
+
+static inline struct ktally_value value_real(double real)
+{
+	return (struct ktally_value){.type = KTALLY_REAL, .real = real};
+}
