@@ -1,1 +1,47 @@
-# Test targets.
+# The test binaries and the targets that run them. docs/testing.md is the manual.
+
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+TEST_FLAGS := $(BASE_FLAGS) -Itests -Iloader -Ibpf
+TEST_LIBS := -lcriterion $(LIBS) -pthread
+
+SUPPORT_SOURCES := $(wildcard tests/support/*.c)
+UNIT_SOURCES := $(wildcard tests/unit/*_test.c) $(SUPPORT_SOURCES) $(LIBRARY_SOURCES)
+UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/sanitize/%.o)
+UNIT_TESTS := $(BUILD)/sanitize/unit_tests
+KERNEL_SOURCES := $(wildcard tests/kernel/*.c) $(SUPPORT_SOURCES)
+KERNEL_OBJECTS := $(KERNEL_SOURCES:%.c=$(BUILD)/%.o)
+KERNEL_TESTS := $(BUILD)/tests/kernel_tests
+WORKLOADS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/workloads/*.c))
+
+.PHONY: test-unit test-kernel workloads kernel-test-programs
+
+$(BUILD)/sanitize/%.o: %.c | $(SKELETONS)
+	$(call step,CC)$(CC) $(TEST_FLAGS) -isystem skel $(CPPFLAGS) -O1 -g $(SANITIZERS) \
+		-MD -MP -c $< -o $@
+
+$(UNIT_TESTS): $(UNIT_OBJECTS)
+	$(call step,LINK)$(CC) $(SANITIZERS) $(LDFLAGS) $^ $(TEST_LIBS) -o $@
+
+$(KERNEL_OBJECTS): $(BUILD)/%.o: %.c
+	$(call step,CC)$(CC) $(TEST_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+$(KERNEL_TESTS): $(KERNEL_OBJECTS) $(BUILD)/libktally.a
+	$(call step,LINK)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(TEST_LIBS) -o $@
+
+# Static, so that they run in a container that holds nothing but busybox.
+$(WORKLOADS): $(BUILD)/workloads/%: tests/workloads/%.c $(wildcard tests/workloads/*.h)
+	$(call step,CC)$(CC) $(BASE_FLAGS) -Itests $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -static -pthread \
+		$< -o $@
+
+workloads: $(WORKLOADS)
+kernel-test-programs: $(BUILD)/ktally $(KERNEL_TESTS) $(WORKLOADS)
+
+test-unit: $(UNIT_TESTS) ## run the tests that need no root, under ASan and UBSan
+	$(Q)rm -f $<.report.*; ASAN_OPTIONS=log_path=$(abspath $<).report $< $(if $(FILTER),--filter '$(FILTER)') && \
+		! cat $<.report.* 2>/dev/null
+
+test-kernel: kernel-test-programs ## run the tests that load BPF programs (root)
+	$(Q)KTALLY_BUILD=$(abspath $(BUILD)) $(KERNEL_TESTS) -j1 --filter '$(or $(FILTER),!(guest_*))'
+
+-include tests/bench/bench.mk tests/demo/demo.mk
+-include $(UNIT_OBJECTS:.o=.d) $(KERNEL_OBJECTS:.o=.d)
