@@ -9,6 +9,7 @@ struct report_row {
 	struct ktally_row view;
 	struct ktally_value *keys; /* the same arrays as in `view`, to be filled in */
 	struct ktally_value *values;
+	size_t position; /* before a sort, to keep it stable */
 };
 
 /* A report owns copies of all its strings. */
@@ -51,6 +52,9 @@ void report_add_note(struct ktally_report *report, const char *note);
 int report_finish(struct ktally_report *report, struct ktally_report **out,
 		  struct ktally_error *error);
 
+/* `main_column` if it is measured, else the first that is; `column_count` if none is. */
+size_t report_main_column(const struct ktally_report *report);
+
 /* Copies the text into the report; NULL gives a null. */
 struct ktally_value report_text(struct ktally_report *report, const char *text);
 
@@ -62,4 +66,21 @@ static inline struct ktally_value value_integer(int64_t integer)
 static inline struct ktally_value value_real(double real)
 {
 	return (struct ktally_value){.type = KTALLY_REAL, .real = real};
+}
+
+static inline bool value_is_number(const struct ktally_value *value)
+{
+	return value->type == KTALLY_INTEGER ||
+	       (value->type == KTALLY_REAL && __builtin_isfinite(value->real));
+}
+
+/* NaN and infinity count as null. */
+static inline bool value_is_null(const struct ktally_value *value)
+{
+	return value->type != KTALLY_TEXT && !value_is_number(value);
+}
+
+static inline double value_number(const struct ktally_value *value)
+{
+	return value->type == KTALLY_INTEGER ? (double)value->integer : value->real;
 }

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Output gathered in memory, so that a report is written at once and its errno is not lost. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+/* Starts zeroed; free() `bytes`, which has no NUL. `failed` stays set once memory ran out. */
+struct buffer {
+	char *bytes;
+	size_t length;
+	size_t capacity;
+	bool failed;
+};
+
+void buffer_add(struct buffer *buffer, const char *bytes, size_t length);
+void buffer_spaces(struct buffer *buffer, size_t count);
+void buffer_unsigned(struct buffer *buffer, uint64_t number);
+void buffer_integer(struct buffer *buffer, int64_t number);
+/* A finite number that reads back exactly, with a decimal point in every locale. */
+void buffer_real(struct buffer *buffer, double number);
+
+static inline void buffer_text(struct buffer *buffer, const char *text)
+{
+	buffer_add(buffer, text, strlen(text));
+}

@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* One JSON object per report, on one line. */
+#include "report/escape.h"
+#include "report/writer.h"
+
+#define SCHEMA_VERSION 1
+
+/* Starts the next item of the object or array that is open. */
+static void separate(struct buffer *out)
+{
+	if (out->length && out->bytes[out->length - 1] != '{' && out->bytes[out->length - 1] != '[')
+		buffer_text(out, ", ");
+}
+
+static void member(struct buffer *out, const char *name)
+{
+	separate(out);
+	escape_json(out, name);
+	buffer_text(out, ": ");
+}
+
+static void member_raw(struct buffer *out, const char *name, const char *json)
+{
+	member(out, name);
+	buffer_text(out, json);
+}
+
+static void member_text(struct buffer *out, const char *name, const char *text)
+{
+	member(out, name);
+	escape_json(out, text);
+}
+
+static void member_value(struct buffer *out, const char *name, struct ktally_value value)
+{
+	member(out, name);
+	if (value_is_null(&value))
+		buffer_text(out, "null");
+	else if (value.type == KTALLY_TEXT)
+		escape_json(out, value.text);
+	else if (value.type == KTALLY_INTEGER)
+		buffer_integer(out, value.integer);
+	else
+		buffer_real(out, value.real);
+}
+
+static void write_columns(struct buffer *out, const struct ktally_report *report)
+{
+	member_raw(out, "columns", "{");
+	for (size_t i = 0; i < report->column_count; i++) {
+		member_raw(out, report->columns[i].name, "{");
+		member_text(out, "unit", report->columns[i].unit);
+		member_raw(out, "adds", report->columns[i].adds ? "true" : "false");
+		buffer_text(out, "}");
+	}
+	buffer_text(out, "}");
+}
+
+static void write_key(struct buffer *out, const struct ktally_report *report,
+		      const struct ktally_row *row)
+{
+	member_raw(out, "key", "{");
+	for (size_t i = 0; i < report->key_count; i++)
+		if (!value_is_null(&row->keys[i]) ||
+		    !(report->keys[i].annotation || row_special(row)))
+			member_value(out, report->keys[i].name, row->keys[i]);
+	buffer_text(out, "}");
+	if (row_special(row))
+		member_text(out, "special", row_special(row));
+}
+
+/* What a row and the total have in common. */
+static void write_measures(struct buffer *out, const struct ktally_report *report,
+			   const struct ktally_row *row)
+{
+	member_raw(out, "values", "{");
+	for (size_t i = 0; i < report->column_count; i++)
+		member_value(out, report->columns[i].name, row->values[i]);
+	buffer_text(out, "}");
+	member_raw(out, "coverage", "{");
+	for (size_t i = 0; i < report->column_count; i++)
+		if (row_coverage(row, i) < 1)
+			member_value(out, report->columns[i].name,
+				     value_real(row_coverage(row, i)));
+	buffer_text(out, "}");
+}
+
+static void write_rows(struct buffer *out, const struct page *page)
+{
+	member_raw(out, "rows", "[");
+	for (size_t i = 0; i < page->row_count; i++) {
+		separate(out);
+		buffer_text(out, "{");
+		write_key(out, page->report, page->rows[i]);
+		write_measures(out, page->report, page->rows[i]);
+		buffer_text(out, "}");
+	}
+	buffer_text(out, "]");
+	if (page->rows_omitted)
+		member_value(out, "rows_omitted", value_integer((int64_t)page->rows_omitted));
+}
+
+static void write_losses(struct buffer *out, const struct ktally_report *report)
+{
+	member_raw(out, "lost", "{");
+	for (size_t i = 0; i < report->loss_count; i++) {
+		member(out, report->losses[i].cause);
+		buffer_unsigned(out, report->losses[i].count);
+	}
+	buffer_text(out, "}");
+	member_raw(out, "advice", "{");
+	for (size_t i = 0; i < report->loss_count; i++)
+		member_text(out, report->losses[i].cause, report->losses[i].advice);
+	buffer_text(out, "}");
+}
+
+static void write_remarks(struct buffer *out, const struct ktally_report *report)
+{
+	member_raw(out, "unmeasured", "{");
+	for (size_t i = 0; i < report->column_count; i++)
+		if (report->columns[i].unmeasured)
+			member_text(out, report->columns[i].name, report->columns[i].unmeasured);
+	buffer_text(out, "}");
+	member_raw(out, "notes", "[");
+	for (size_t i = 0; i < report->note_count; i++) {
+		separate(out);
+		escape_json(out, report->notes[i]);
+	}
+	buffer_text(out, "]");
+}
+
+void json_write(const struct page *page)
+{
+	const struct ktally_report *report = page->report;
+	struct buffer *out = page->out;
+
+	buffer_text(out, "{");
+	member_value(out, "schema", value_integer(SCHEMA_VERSION));
+	member_text(out, "kind", report->kind);
+	member_value(out, "start_ns", value_integer(report->start_ns));
+	member_value(out, "end_ns", value_integer(report->end_ns));
+	member_raw(out, "final", report->final || !report->total ? "true" : "false");
+	write_columns(out, report);
+	write_rows(out, page);
+	if (report->total) {
+		member_raw(out, "total", "{");
+		write_measures(out, report, &report->total->view);
+		buffer_text(out, "}");
+	}
+	write_losses(out, report);
+	write_remarks(out, report);
+	buffer_text(out, "}\n");
+}

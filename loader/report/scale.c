@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "report/scale.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "report/report.h"
+
+struct ladder {
+	const char *unit;
+	double step;
+	double exact_below;
+	const char *suffixes[8];
+};
+
+static const struct ladder ladders[] = {
+	{"ns", 1000, 1000, {" ns", " us", " ms", " s"}},
+	{"count", 1000, 10000, {"", "K", "M", "G", "T", "P", "E"}},
+	{"bytes", 1024, 1000, {" B", " KiB", " MiB", " GiB", " TiB", " PiB", " EiB"}},
+};
+
+struct scaled scale_fixed(double number, int decimals)
+{
+	long long factor = decimals == 2 ? 100 : decimals == 1 ? 10 : 1, units;
+	struct scaled scaled;
+	const char *sign;
+
+	if (fabs(number) >= 1e15) {
+		snprintf(scaled.text, sizeof(scaled.text), "%.0e", number);
+		return scaled;
+	}
+	units = llround(fabs(number) * (double)factor);
+	sign = number < 0 && units ? "-" : "";
+	if (decimals)
+		snprintf(scaled.text, sizeof(scaled.text), "%s%lld.%0*lld", sign, units / factor,
+			 decimals, units % factor);
+	else
+		snprintf(scaled.text, sizeof(scaled.text), "%s%lld", sign, units);
+	return scaled;
+}
+
+/* Three significant digits; each limit is where rounding would add a fourth. */
+static struct scaled climb(const struct ladder *ladder, double number, bool whole)
+{
+	struct scaled scaled;
+	size_t rung = 0;
+	int decimals;
+
+	if (fabs(number) >= ladder->exact_below)
+		for (; fabs(number) >= 999.5 && ladder->suffixes[rung + 1]; rung++)
+			number /= ladder->step;
+	decimals = fabs(number) < 9.995 ? 2 : fabs(number) < 99.95;
+	snprintf(scaled.text, sizeof(scaled.text), "%s%s",
+		 scale_fixed(number, whole && !rung ? 0 : decimals).text, ladder->suffixes[rung]);
+	return scaled;
+}
+
+struct scaled scale_value(const struct ktally_value *value, const char *unit)
+{
+	bool whole = value->type == KTALLY_INTEGER;
+	struct scaled scaled;
+
+	for (size_t i = 0; i < ARRAY_SIZE(ladders); i++)
+		if (strcmp(unit, ladders[i].unit) == 0)
+			return climb(&ladders[i], value_number(value), whole);
+	if (!whole || strcmp(unit, "ratio") == 0)
+		return scale_fixed(value_number(value), 2);
+	snprintf(scaled.text, sizeof(scaled.text), "%lld", (long long)value->integer);
+	return scaled;
+}

@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* The order of a report's rows. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "report/report.h"
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+struct order {
+	const struct ktally_report *report;
+	bool by_key;
+	size_t index; /* past the last column: by keys alone */
+};
+
+/* Numbers, then text, then nulls. Only numbers ever descend. */
+static int compare_values(const struct ktally_value *a, const struct ktally_value *b, bool descend)
+{
+	int result;
+
+	if (value_is_null(a) || value_is_null(b))
+		return value_is_null(a) - value_is_null(b);
+	if (a->type == KTALLY_TEXT && b->type == KTALLY_TEXT)
+		return strcmp(a->text, b->text);
+	if (a->type == KTALLY_TEXT || b->type == KTALLY_TEXT)
+		return a->type == KTALLY_TEXT ? 1 : -1;
+	if (a->type == KTALLY_INTEGER && b->type == KTALLY_INTEGER)
+		result = COMPARE(a->integer, b->integer);
+	else
+		result = COMPARE(value_number(a), value_number(b));
+	return descend ? -result : result;
+}
+
+static int rank(const struct report_row *row)
+{
+	return row->view.kind == KTALLY_ROW_IDLE ? 2 : row->view.kind == KTALLY_ROW_OTHER;
+}
+
+static int compare_rows(const void *left, const void *right, void *context)
+{
+	const struct report_row *a = *(struct report_row *const *)left;
+	const struct report_row *b = *(struct report_row *const *)right;
+	const struct order *order = context;
+	int result = rank(a) - rank(b);
+
+	if (result)
+		return result;
+	if (order->by_key)
+		result = compare_values(&a->keys[order->index], &b->keys[order->index], false);
+	else if (order->index < order->report->column_count)
+		result = compare_values(&a->values[order->index], &b->values[order->index], true);
+	for (size_t i = 0; !result && i < order->report->key_count; i++)
+		result = compare_values(&a->keys[i], &b->keys[i], false);
+	return result ? result : COMPARE(a->position, b->position);
+}
+
+static bool find_column(const struct ktally_column *columns, size_t count, const char *name,
+			size_t *index)
+{
+	for (*index = 0; *index < count; (*index)++)
+		if (strcmp(columns[*index].name, name) == 0)
+			return true;
+	return false;
+}
+
+/* --by calls these two keys by other names. */
+static const char *key_name(const char *name)
+{
+	if (strcmp(name, "process") == 0)
+		return "pid";
+	return strcmp(name, "thread") == 0 ? "tid" : name;
+}
+
+static int fail_unknown(const struct ktally_report *report, const char *column,
+			struct ktally_error *error)
+{
+	struct nearest nearest = {.typed = column};
+	char list[700] = "";
+
+	for (size_t i = 0; i < report->key_count + report->column_count; i++) {
+		const char *name = i < report->key_count
+					   ? report->keys[i].name
+					   : report->columns[i - report->key_count].name;
+		size_t used = strlen(list);
+
+		nearest_offer(&nearest, name);
+		snprintf(list + used, sizeof(list) - used, "%s%s", i ? ", " : "", name);
+	}
+	return fail(error, EINVAL, "cannot sort by \"%.100s\": no such column%s; choose from %s",
+		    column, nearest_hint(&nearest), list);
+}
+
+int ktally_report_sort(struct ktally_report *report, const char *column, struct ktally_error *error)
+{
+	struct order order = {.report = report, .index = report_main_column(report)};
+
+	/* A listing has no main column, and comes in the order that suits it. */
+	if (!column && !report->total)
+		return 0;
+	if (column && !find_column(report->columns, report->column_count, column, &order.index)) {
+		order.by_key = true;
+		if (!find_column(report->keys, report->key_count, column, &order.index) &&
+		    !find_column(report->keys, report->key_count, key_name(column), &order.index))
+			return fail_unknown(report, column, error);
+	}
+	for (size_t i = 0; i < report->row_count; i++)
+		report->rows[i]->position = i;
+	if (report->row_count)
+		qsort_r(report->rows, report->row_count, sizeof(struct report_row *), compare_rows,
+			&order);
+	return 0;
+}

@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "report/writer.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+#include "base/error.h"
+#include "base/text.h"
+
+struct format {
+	const char *name;
+	void (*write)(const struct page *page);
+};
+
+static const struct format formats[] = {
+	{"text", text_write},
+	{"json", json_write},
+	{"csv", csv_write},
+};
+
+struct ktally_writer {
+	FILE *stream;
+	const struct format *format;
+	struct ktally_writer_options options;
+	bool started;
+};
+
+static int find_format(const char *name, const struct format **format, struct ktally_error *error)
+{
+	struct nearest nearest = {.typed = name};
+	char list[128] = "";
+
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		size_t used = strlen(list);
+
+		*format = &formats[i];
+		if (strcasecmp(name, formats[i].name) == 0)
+			return 0;
+		nearest_offer(&nearest, formats[i].name);
+		snprintf(list + used, sizeof(list) - used, "%s%s", i ? ", " : "", formats[i].name);
+	}
+	return fail(error, EINVAL, "unknown format \"%.100s\"%s; choose from %s", name,
+		    nearest_hint(&nearest), list);
+}
+
+int ktally_writer_open(FILE *stream, const struct ktally_writer_options *options,
+		       struct ktally_writer **writer, struct ktally_error *error)
+{
+	struct ktally_writer draft = {.stream = stream};
+	int err = options_import(&draft.options, sizeof(draft.options), options, error);
+
+	*writer = NULL;
+	if (err)
+		return err;
+	if (!stream)
+		return fail(error, EINVAL, "a writer needs a stream; pass stdout or an open file");
+	if (draft.options.flags & ~KTALLY_WRITE_INTERVALS)
+		return fail(error, EINVAL,
+			    "a writer flag is set that this libktally does not have; upgrade it");
+	err = find_format(draft.options.format ? draft.options.format : "text", &draft.format,
+			  error);
+	if (err)
+		return err;
+	draft.options.format = draft.format->name;
+	*writer = malloc(sizeof(**writer));
+	if (!*writer)
+		return fail_memory(error);
+	**writer = draft;
+	return 0;
+}
+
+/* Special rows are never cut: they are how a reader learns what the others leave out. */
+static void choose_rows(struct page *page)
+{
+	uint64_t room = page->options->top ? page->options->top : UINT64_MAX;
+
+	for (size_t i = 0; i < page->report->row_count; i++) {
+		const struct ktally_row *row = &page->report->rows[i]->view;
+
+		if (!row_special(row) && !room) {
+			page->rows_omitted++;
+			continue;
+		}
+		room -= !row_special(row);
+		page->rows[page->row_count++] = row;
+	}
+}
+
+static int send_out(FILE *stream, const struct buffer *out, struct ktally_error *error)
+{
+	int code;
+
+	/* A line-buffered stream can report a failed write through its error flag alone. */
+	clearerr(stream);
+	errno = 0;
+	if ((!out->length || fwrite(out->bytes, 1, out->length, stream) == out->length) &&
+	    !ferror(stream) && fflush(stream) == 0)
+		return 0;
+	code = errno ? errno : EIO;
+	return fail(error, code, "cannot write the report: %s%s", strerror(code),
+		    code == ENOSPC || code == EDQUOT ? "; free some space or write elsewhere" : "");
+}
+
+int ktally_write(struct ktally_writer *writer, const struct ktally_report *report,
+		 struct ktally_error *error)
+{
+	struct buffer out = {0};
+	struct page page = {
+		.report = report,
+		.options = &writer->options,
+		.rows = calloc(report->row_count + 1, sizeof(struct ktally_row *)),
+		.first = !writer->started,
+		.out = &out,
+	};
+	int err;
+
+	if (!page.rows)
+		return fail_memory(error);
+	choose_rows(&page);
+	writer->format->write(&page);
+	err = out.failed ? fail_memory(error) : send_out(writer->stream, &out, error);
+	writer->started |= !err;
+	free(page.rows);
+	free(out.bytes);
+	return err;
+}
+
+void ktally_writer_close(struct ktally_writer *writer)
+{
+	free(writer);
+}
