@@ -13,7 +13,12 @@ KERNEL_OBJECTS := $(KERNEL_SOURCES:%.c=$(BUILD)/%.o)
 KERNEL_TESTS := $(BUILD)/tests/kernel_tests
 WORKLOADS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/workloads/*.c))
 
-.PHONY: test-unit test-kernel workloads kernel-test-programs
+.PHONY: test test-unit test-kernel host-suites workloads kernel-test-programs
+
+include scripts/packages.mk
+
+$(UNIT_OBJECTS) $(KERNEL_OBJECTS): | $(BUILD)/found/build $(BUILD)/found/test
+$(WORKLOADS): | $(BUILD)/found/build
 
 $(BUILD)/sanitize/%.o: %.c | $(SKELETONS)
 	$(call step,CC)$(CC) $(TEST_FLAGS) -isystem skel $(CPPFLAGS) -O1 -g $(SANITIZERS) \
@@ -36,12 +41,22 @@ $(WORKLOADS): $(BUILD)/workloads/%: tests/workloads/%.c $(wildcard tests/workloa
 workloads: $(WORKLOADS)
 kernel-test-programs: $(BUILD)/ktally $(KERNEL_TESTS) $(WORKLOADS)
 
+# Suites named guest_* change the whole machine, so no FILTER selects them here.
+RUN_TESTS = KTALLY_BUILD=$(abspath $(BUILD)) scripts/run-tests host \
+	'!(guest_*$(if $(FILTER),|!($(FILTER))))'
+
+test: ## install what is missing, then run the unit and kernel tests (root)
+	+$(Q)$(call install_then_make,build test,host-suites)
+
+host-suites: $(UNIT_TESTS) kernel-test-programs
+	$(Q)$(RUN_TESTS) $(UNIT_TESTS) '$(KERNEL_TESTS) -j1'
+
 test-unit: $(UNIT_TESTS) ## run the tests that need no root, under ASan and UBSan
-	$(Q)rm -f $<.report.*; ASAN_OPTIONS=log_path=$(abspath $<).report $< $(if $(FILTER),--filter '$(FILTER)') && \
-		! cat $<.report.* 2>/dev/null
+	$(Q)$(RUN_TESTS) $(UNIT_TESTS)
 
 test-kernel: kernel-test-programs ## run the tests that load BPF programs (root)
-	$(Q)KTALLY_BUILD=$(abspath $(BUILD)) $(KERNEL_TESTS) -j1 --filter '$(or $(FILTER),!(guest_*))'
+	$(Q)$(RUN_TESTS) '$(KERNEL_TESTS) -j1'
 
+include tests/guest/guest.mk scripts/lint.mk
 -include tests/bench/bench.mk tests/demo/demo.mk
 -include $(UNIT_OBJECTS:.o=.d) $(KERNEL_OBJECTS:.o=.d)
