@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The launched command: forked early, and held before its exec until measuring has begun. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct command {
+	const char *name;
+	pid_t pid; /* 0 if there is no command */
+	int gate;  /* carries "go" to the child, and the errno of a failed exec back */
+	bool released;
+	bool ended;
+	bool exec_failed;
+	int status; /* as a shell would give it */
+};
+
+/* The child keeps the signal settings and limits that this process has now. */
+int command_fork(struct command *command, char **argv, bool stdout_to_stderr);
+void command_release(struct command *command);
+/* Does not block. Complains, once, if the exec failed. */
+bool command_has_ended(struct command *command);
+
+/*
+ * Returns the command's status. One that still runs gets the signal that stopped us, or SIGTERM,
+ * and a few seconds to obey. One that was not released never runs.
+ */
+int command_finish(struct command *command);

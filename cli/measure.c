@@ -1,0 +1,257 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "measure.h"
+
+#include <unistd.h>
+
+#include "clock.h"
+#include "command.h"
+#include "message.h"
+#include "output.h"
+#include "signals.h"
+
+struct run {
+	struct request *request;
+	struct command command;
+	struct output output;
+	struct ktally_meter *meter;
+	struct ktally_report *on_screen; /* kept for redrawing at another size */
+	int64_t start_ns;
+	int64_t end_ns;
+	bool timed_out;
+};
+
+static bool is_open_ended(const struct request *request)
+{
+	for (size_t i = 0; i < request->selectors.count; i++)
+		if (request->selectors.items[i].id)
+			return false;
+	return !request->duration_ns && !request->command;
+}
+
+void measure_default_to_live(struct request *request)
+{
+	if (!request->interval_ns && is_open_ended(request) && output_is_text(request) &&
+	    output_is_stdout(request) && isatty(STDOUT_FILENO))
+		request->interval_ns = PARSE_SECOND_NS;
+}
+
+static int hold_command(struct run *run)
+{
+	const struct request *request = run->request;
+	struct ktally_error error;
+
+	if (!request->command && request->pin)
+		return complain(STATUS_USAGE, "--pin needs a command after \"--\"; to measure only "
+					      "some CPUs, use -C");
+	if (!request->command)
+		return 0;
+
+	int status = command_fork(&run->command, request->command,
+				  output_is_stdout(request) && !output_is_text(request));
+
+	if (!status && request->pin && ktally_pin(run->command.pid, request->pin, &error))
+		return complain_library(&error);
+	return status;
+}
+
+static int select_default_target(struct run *run)
+{
+	struct selector_list *selectors = &run->request->selectors;
+	const struct command *command = &run->command;
+	enum ktally_selector_kind kind =
+		command->pid ? KTALLY_SELECT_COMMAND : KTALLY_SELECT_MACHINE;
+
+	if (!selectors->count && selector_list_add(selectors, kind, command->pid, command->name))
+		return complain_memory();
+	return 0;
+}
+
+static int read_sorted(struct run *run, enum ktally_span span, struct ktally_report **report)
+{
+	struct ktally_error error;
+
+	*report = NULL;
+	if (ktally_read(run->meter, span, report, &error) ||
+	    ktally_report_sort(*report, run->request->sort, &error))
+		return complain_library(&error);
+	return 0;
+}
+
+/* Only the meter knows its columns, and an empty report shows them. */
+static int check_sort(struct run *run)
+{
+	struct ktally_report *report = NULL;
+	int status = run->request->sort ? read_sorted(run, KTALLY_TOTAL, &report) : 0;
+
+	ktally_report_free(report);
+	return status;
+}
+
+/* Finds all bad usage, and leaves no trace: the command is held and the file untouched. */
+static int prepare(struct run *run, meter_opener *open_meter)
+{
+	struct ktally_error error;
+	int status = output_prepare(&run->output, run->request);
+
+	/* Forked before the meter opens, which may raise our limit on descriptors. */
+	if (!status)
+		status = hold_command(run);
+	if (!status)
+		status = select_default_target(run);
+	if (status)
+		return status;
+
+	const struct ktally_options options = request_library_options(run->request);
+
+	if (open_meter(run->request, &options, &run->meter, &error))
+		return complain_library(&error);
+	return check_sort(run);
+}
+
+static int start(struct run *run)
+{
+	const struct request *request = run->request;
+	struct ktally_error error;
+	int status = output_open(&run->output);
+
+	if (status)
+		return status;
+	signals_catch(run->meter);
+	if (ktally_enable(run->meter, &error))
+		return complain_library(&error);
+	run->start_ns = monotonic_ns();
+	run->end_ns = request->duration_ns ? run->start_ns + request->duration_ns : NEVER_NS;
+	if (!request->quiet)
+		say("measuring %s%s", ktally_describe(run->meter),
+		    is_open_ended(request) && isatty(STDERR_FILENO) ? "; Ctrl-C ends" : "");
+	if (run->command.pid && !signals_stop_request())
+		command_release(&run->command);
+	return 0;
+}
+
+static int report_interval(struct run *run)
+{
+	struct ktally_report *report;
+	int status = read_sorted(run, KTALLY_INTERVAL, &report);
+
+	if (!status)
+		status = output_write(&run->output, report, KTALLY_INTERVAL);
+	if (run->output.redraws) {
+		ktally_report_free(run->on_screen);
+		run->on_screen = report;
+	} else {
+		ktally_report_free(report);
+	}
+	return status;
+}
+
+/* Ticks are multiples of the interval, so they do not drift, and missed ones are skipped. */
+static int64_t next_tick_ns(const struct run *run)
+{
+	int64_t interval_ns = run->request->interval_ns;
+
+	if (!interval_ns)
+		return NEVER_NS;
+	return run->start_ns + ((monotonic_ns() - run->start_ns) / interval_ns + 1) * interval_ns;
+}
+
+static bool is_over(struct run *run)
+{
+	if (signals_stop_request() || run->output.reader_left)
+		return true;
+	return run->command.pid ? command_has_ended(&run->command)
+				: ktally_target_ended(run->meter);
+}
+
+static int collect(struct run *run, int64_t timeout_ns)
+{
+	struct ktally_error error;
+
+	if (ktally_collect(run->meter, timeout_ns, &error) < 0)
+		return complain_library(&error);
+	if (signals_take_resize() && run->on_screen)
+		return output_write(&run->output, run->on_screen, KTALLY_INTERVAL);
+	return 0;
+}
+
+static int watch(struct run *run)
+{
+	int64_t tick_ns = next_tick_ns(run);
+	int status = 0;
+
+	while (!status && !is_over(run)) {
+		int64_t wake_ns = tick_ns < run->end_ns ? tick_ns : run->end_ns;
+		int64_t now_ns = monotonic_ns();
+
+		/* The end wins over a tick at the same time, or a sliver of an interval follows. */
+		if (now_ns >= run->end_ns) {
+			run->timed_out = true;
+			break;
+		}
+		if (now_ns >= tick_ns) {
+			status = report_interval(run);
+			tick_ns = next_tick_ns(run);
+		} else {
+			status = collect(run, wake_ns == NEVER_NS ? -1 : wake_ns - now_ns);
+		}
+	}
+	return status;
+}
+
+static int report_final(struct run *run)
+{
+	struct ktally_report *report;
+	struct ktally_error error;
+
+	if (ktally_disable(run->meter, &error))
+		return complain_library(&error);
+
+	int status = run->request->interval_ns ? report_interval(run) : 0;
+
+	if (status || run->output.reader_left)
+		return status;
+	status = read_sorted(run, KTALLY_TOTAL, &report);
+	if (!status)
+		status = output_write(&run->output, report, KTALLY_TOTAL);
+	if (!status && !run->output.reader_left)
+		status = output_review(&run->output, report);
+	ktally_report_free(report);
+	return status;
+}
+
+/* If measuring ended early, on a closed pipe or an error, the command still gets its full time. */
+static int finish_command(struct run *run)
+{
+	struct command *command = &run->command;
+
+	while (command->released && !command_has_ended(command) && !signals_stop_request() &&
+	       !run->timed_out) {
+		signals_wait(run->end_ns);
+		run->timed_out = monotonic_ns() >= run->end_ns;
+	}
+
+	int status = command_finish(command);
+
+	return run->timed_out ? 0 : status;
+}
+
+int measure(struct request *request, meter_opener *open_meter)
+{
+	struct run run = {.request = request};
+	int status = prepare(&run, open_meter);
+
+	if (!status)
+		status = start(&run);
+	if (!status)
+		status = watch(&run);
+	if (!status && !run.command.exec_failed && !run.output.reader_left)
+		status = report_final(&run);
+	status = output_close(&run.output, status);
+	ktally_report_free(run.on_screen);
+	signals_forget_meter();
+	ktally_close(run.meter);
+
+	int command_status = run.command.pid ? finish_command(&run) : 0;
+
+	return status ? status : command_status;
+}

@@ -1,0 +1,150 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "option.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "message.h"
+#include "parse.h"
+
+#define MAX_OPTIONS 128
+
+const char *option_set_flag(void *field, const char *text)
+{
+	(void)text;
+	*(bool *)field = true;
+	return NULL;
+}
+
+const char *option_set_text(void *field, const char *text)
+{
+	*(const char **)field = text;
+	return NULL;
+}
+
+const char *option_set_list(void *field, const char *text)
+{
+	struct option_list *list = field;
+	size_t length = strlen(text);
+	char *joined = realloc(list->text, list->length + length + 2);
+
+	if (!joined)
+		return "out of memory";
+	if (list->length)
+		joined[list->length++] = ',';
+	memcpy(joined + list->length, text, length + 1);
+	list->text = joined;
+	list->length += length;
+	return NULL;
+}
+
+const char *option_set_positive(void *field, const char *text)
+{
+	uint64_t number;
+
+	if (!parse_number(text, 1, UINT32_MAX, &number))
+		return "expected a whole number from 1 to 4294967295";
+	*(uint32_t *)field = (uint32_t)number;
+	return NULL;
+}
+
+struct parser {
+	const struct option_group *const *groups;
+	const char *verb;
+	char **rest;
+	void *settings;
+};
+
+/* By `name`, or if that is NULL by `letter`. */
+static const struct option_spec *find(const struct parser *parser, const char *name, char letter)
+{
+	for (const struct option_group *const *group = parser->groups; *group; group++)
+		for (const struct option_spec *option = (*group)->options; option->name; option++)
+			if (name ? !strcmp(option->name, name) : option->letter == letter)
+				return option;
+	return NULL;
+}
+
+static int refuse_unknown(const struct parser *parser, const char *dashes, const char *name)
+{
+	const char *names[MAX_OPTIONS + 1] = {0};
+	size_t count = 0;
+
+	for (const struct option_group *const *group = parser->groups; *group; group++)
+		for (const struct option_spec *option = (*group)->options;
+		     option->name && count < MAX_OPTIONS; option++)
+			names[count++] = option->name;
+
+	const char *nearest = name[0] && name[1] ? ktally_nearest(name, names) : NULL;
+
+	if (nearest)
+		return complain(STATUS_USAGE, "unknown option \"%s%s\" (did you mean \"--%s\"?)",
+				dashes, name, nearest);
+	return complain(STATUS_USAGE, "unknown option \"%s%s\"; see ktally %s --help", dashes, name,
+			parser->verb);
+}
+
+/* `value` is what was attached to the option's name, or NULL. */
+static int apply(struct parser *parser, const struct option_spec *option, const char *value)
+{
+	if (!option->argument && value)
+		return complain(STATUS_USAGE, "--%s takes no value", option->name);
+	if (option->argument && !value && *parser->rest && strcmp(*parser->rest, "--") != 0)
+		value = *parser->rest++;
+	if (option->argument && (!value || !*value))
+		return complain(STATUS_USAGE, "--%s needs a value: --%s %s", option->name,
+				option->name, option->argument);
+
+	const char *problem = option->set((char *)parser->settings + option->offset, value);
+
+	if (problem)
+		return complain(STATUS_USAGE, "bad --%s \"%.200s\": %s", option->name,
+				value ? value : "", problem);
+	return 0;
+}
+
+static int take_long(struct parser *parser, const char *text)
+{
+	size_t length = strcspn(text, "=");
+	char name[64];
+
+	snprintf(name, sizeof(name), "%.*s", (int)length, text);
+
+	const struct option_spec *option = find(parser, name, 0);
+
+	if (!option)
+		return refuse_unknown(parser, "--", name);
+	return apply(parser, option, text[length] ? text + length + 1 : NULL);
+}
+
+static int take_short(struct parser *parser, const char *letters)
+{
+	/* "-cgroup" or "-depth" is a long option that lost a dash, not a cluster. */
+	if (find(parser, letters, 0))
+		return refuse_unknown(parser, "-", letters);
+	for (const char *at = letters; *at; at++) {
+		const struct option_spec *option = find(parser, NULL, *at);
+
+		if (!option)
+			return refuse_unknown(parser, "-", letters);
+		if (option->argument)
+			return apply(parser, option, at[1] ? at + 1 : NULL);
+
+		int status = apply(parser, option, NULL);
+
+		if (status)
+			return status;
+	}
+	return 0;
+}
+
+int option_take(const struct option_group *const *groups, const char *verb, char ***arguments,
+		void *settings)
+{
+	const char *text = **arguments;
+	struct parser parser = {groups, verb, *arguments + 1, settings};
+	int status = text[1] == '-' ? take_long(&parser, text + 2) : take_short(&parser, text + 1);
+
+	*arguments = parser.rest;
+	return status;
+}

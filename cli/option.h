@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Options as data: one table drives both parsing and help. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Stores `text` (NULL for a flag) in `field`. Returns NULL, or what is wrong with the text. */
+typedef const char *option_setter(void *field, const char *text);
+
+struct option_spec {
+	const char *name;
+	char letter;	      /* 0 if it has no short name */
+	const char *argument; /* its name in help; NULL for a flag */
+	option_setter *set;
+	size_t offset; /* of the field, in the verb's settings */
+	const char *help;
+};
+
+struct option_group {
+	const char *title;		   /* NULL continues the group before */
+	const struct option_spec *options; /* ends with a NULL name */
+};
+
+/* The values of a repeatable option, joined with commas. `text` is NULL if there were none. */
+struct option_list {
+	char *text;
+	size_t length;
+};
+
+option_setter option_set_flag;	   /* bool */
+option_setter option_set_text;	   /* const char * */
+option_setter option_set_list;	   /* struct option_list */
+option_setter option_set_positive; /* uint32_t */
+
+/*
+ * Applies the option, or cluster of short options, at `**arguments`, and steps past it and its
+ * value. `groups` and `*arguments` end with NULL.
+ */
+int option_take(const struct option_group *const *groups, const char *verb, char ***arguments,
+		void *settings);

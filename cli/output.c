@@ -1,0 +1,192 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "output.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "message.h"
+#include "parse.h"
+
+#define DEFAULT_TEXT_ROWS 30
+
+static bool has_format(const struct request *request, const char *format)
+{
+	return !strcasecmp(request->format ? request->format : "text", format);
+}
+
+bool output_is_text(const struct request *request)
+{
+	return has_format(request, "text");
+}
+
+bool output_is_stdout(const struct request *request)
+{
+	return !request->output || !strcmp(request->output, "-") ||
+	       !strcmp(request->output, "/dev/stdout");
+}
+
+static int mpi_rank(void)
+{
+	static const char *const variables[] = {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK",
+						"SLURM_PROCID", NULL};
+
+	for (const char *const *variable = variables; *variable; variable++) {
+		const char *text = getenv(*variable);
+		uint64_t rank;
+
+		if (text && parse_number(text, 0, INT_MAX, &rank))
+			return (int)rank;
+	}
+	return -1;
+}
+
+static int expand_path(struct output *output, const char *pattern)
+{
+	char host[HOST_NAME_MAX + 1] = "";
+	const struct path_fields fields = {host, getpid(), mpi_rank()};
+
+	gethostname(host, sizeof(host) - 1);
+
+	const char *problem =
+		parse_path_pattern(pattern, &fields, output->path, sizeof(output->path));
+
+	return problem ? complain(STATUS_USAGE, "bad --output \"%.200s\": %s", pattern, problem)
+		       : 0;
+}
+
+/* A writer that is never given a report writes nothing. */
+static int check_format(const struct ktally_writer_options *options)
+{
+	struct ktally_writer *writer;
+	struct ktally_error error;
+
+	if (ktally_writer_open(stdout, options, &writer, &error))
+		return complain_library(&error);
+	ktally_writer_close(writer);
+	return 0;
+}
+
+int output_prepare(struct output *output, const struct request *request)
+{
+	bool text = output_is_text(request);
+	bool to_stdout = output_is_stdout(request);
+
+	*output = (struct output){.request = request, .screen.stream = stdout};
+	/* A command or a log that shares the terminal would be drawn over. */
+	output->redraws = text && to_stdout && request->interval_ns && !request->command &&
+			  !request->verbose && screen_can_redraw(stdout);
+	output->options = (struct ktally_writer_options){
+		.size = sizeof(output->options),
+		.format = request->format,
+		.top = request->top.rows,
+		.flags = request->interval_ns ? KTALLY_WRITE_INTERVALS : 0,
+	};
+	if (text && !request->top.given && !output->redraws)
+		output->options.top = DEFAULT_TEXT_ROWS;
+	if (text && to_stdout && isatty(STDOUT_FILENO))
+		output->options.width = screen_size(stdout).width;
+
+	int status = check_format(&output->options);
+
+	return status || to_stdout ? status : expand_path(output, request->output);
+}
+
+int output_open(struct output *output)
+{
+	struct ktally_error error;
+
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	output->stream = output->path[0] ? fopen(output->path, "we") : stdout;
+	if (!output->stream)
+		return complain(STATUS_USAGE, "cannot write \"%s\": %s; choose another file for -o",
+				output->path, strerror(errno));
+	if (!output->redraws &&
+	    ktally_writer_open(output->stream, &output->options, &output->writer, &error))
+		return complain_library(&error);
+	return 0;
+}
+
+static int write_failed(struct output *output, int code)
+{
+	if (code == EPIPE) {
+		output->reader_left = true;
+		return 0;
+	}
+	return complain(STATUS_FAILED, "cannot write the report to %s: %s; %s",
+			output->path[0] ? output->path : "standard output", strerror(code),
+			code == ENOSPC || code == EDQUOT
+				? "free some space, or write elsewhere with -o"
+				: "write elsewhere with -o");
+}
+
+int output_write(struct output *output, const struct ktally_report *report, enum ktally_span span)
+{
+	/* The final report is never drawn over, so it may scroll if more rows were asked for. */
+	bool fit = span == KTALLY_INTERVAL || !output->request->top.given;
+	int result = output->redraws ? screen_draw(&output->screen, report, output->options, fit)
+				     : ktally_write(output->writer, report, NULL);
+
+	return result ? write_failed(output, -result) : 0;
+}
+
+int output_close(struct output *output, int status)
+{
+	ktally_writer_close(output->writer);
+	/* Network file systems report a full disk as late as this. */
+	if (output->stream && output->stream != stdout && fclose(output->stream) && !status)
+		return write_failed(output, errno);
+	return status;
+}
+
+int output_listing(struct output *output, const struct ktally_report *report)
+{
+	output->options.top = 0;
+	output->options.width = 0;
+
+	int status = output_open(output);
+
+	if (!status)
+		status = output_write(output, report, KTALLY_TOTAL);
+	return output_close(output, status);
+}
+
+static bool is_complete(const struct ktally_report *report)
+{
+	const struct ktally_column *column;
+
+	for (size_t i = 0; (column = ktally_report_column(report, i)); i++)
+		if (column->unmeasured)
+			return false;
+	return !ktally_report_loss(report, 0);
+}
+
+static void say_footer(const struct ktally_report *report)
+{
+	const struct ktally_column *column;
+	const struct ktally_loss *loss;
+	const char *note;
+
+	for (size_t i = 0; (loss = ktally_report_loss(report, i)); i++)
+		say("lost %" PRIu64 " (%s)%s%s", loss->count, loss->cause, loss->advice ? ": " : "",
+		    loss->advice ? loss->advice : "");
+	for (size_t i = 0; (column = ktally_report_column(report, i)); i++)
+		if (column->unmeasured)
+			say("%s was not measured: %s", column->name, column->unmeasured);
+	for (size_t i = 0; (note = ktally_report_note(report, i)); i++)
+		say("note: %s", note);
+}
+
+int output_review(const struct output *output, const struct ktally_report *report)
+{
+	bool fails = output->request->strict && !is_complete(report);
+
+	if (fails || output->path[0] || has_format(output->request, "csv"))
+		say_footer(report);
+	return fails ? complain(STATUS_FAILED, "the report is incomplete, and --strict was given")
+		     : 0;
+}

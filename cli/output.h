@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Where reports go: stdout, a file, or a terminal that is redrawn. */
+#pragma once
+
+#include <limits.h>
+
+#include "request.h"
+#include "screen.h"
+
+struct output {
+	const struct request *request;
+	char path[PATH_MAX]; /* empty for stdout */
+	FILE *stream;
+	struct ktally_writer_options options;
+	struct ktally_writer *writer; /* NULL while redrawing */
+	struct screen screen;
+	bool redraws;
+	bool reader_left; /* the pipe was closed, which is no error */
+};
+
+bool output_is_text(const struct request *request);
+bool output_is_stdout(const struct request *request);
+
+/* Checks the format and the file's name, and touches nothing. */
+int output_prepare(struct output *output, const struct request *request);
+/* Creates or truncates the file. From here on, a closed pipe is no longer a signal. */
+int output_open(struct output *output);
+int output_write(struct output *output, const struct ktally_report *report, enum ktally_span span);
+/* Returns `status`, or if that is 0 the status of closing. */
+int output_close(struct output *output, int status);
+
+/* Opens, writes every row in full, and closes. */
+int output_listing(struct output *output, const struct ktally_report *report);
+
+/* Repeats on stderr what the final report lacks, where it could be missed. Applies --strict. */
+int output_review(const struct output *output, const struct ktally_report *report);

@@ -1,0 +1,229 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "request.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "message.h"
+#include "parse.h"
+
+const char *selector_list_add(struct selector_list *list, enum ktally_selector_kind kind, int id,
+			      const char *name)
+{
+	if (list->count == list->capacity) {
+		size_t capacity = list->capacity * 2 + 8;
+		struct ktally_selector *items = reallocarray(list->items, capacity, sizeof(*items));
+
+		if (!items)
+			return "out of memory";
+		list->items = items;
+		list->capacity = capacity;
+	}
+
+	char *copy = name ? strdup(name) : NULL;
+
+	if (name && !copy)
+		return "out of memory";
+	list->items[list->count++] = (struct ktally_selector){kind, id, copy};
+	return NULL;
+}
+
+static const char *add_ids(struct selector_list *list, enum ktally_selector_kind kind,
+			   const char *text)
+{
+	const char *problem = NULL;
+
+	while (text && !problem) {
+		char name[16];
+		int id;
+
+		if (!parse_next_id(&text, &id))
+			return "expected ids above 0, such as 812 or 812,907";
+		snprintf(name, sizeof(name), "%d", id);
+		problem = selector_list_add(list, kind, id, name);
+	}
+	return problem;
+}
+
+static const char *add_processes(void *field, const char *text)
+{
+	return add_ids(field, KTALLY_SELECT_PROCESS, text);
+}
+
+static const char *add_threads(void *field, const char *text)
+{
+	return add_ids(field, KTALLY_SELECT_THREAD, text);
+}
+
+static const char *add_cgroup(void *field, const char *text)
+{
+	return selector_list_add(field, KTALLY_SELECT_CGROUP, 0, text);
+}
+
+static const char *add_container(void *field, const char *text)
+{
+	return selector_list_add(field, KTALLY_SELECT_CONTAINER, 0, text);
+}
+
+static const char *add_pod(void *field, const char *text)
+{
+	return selector_list_add(field, KTALLY_SELECT_POD, 0, text);
+}
+
+static const char *add_unit(void *field, const char *text)
+{
+	return selector_list_add(field, KTALLY_SELECT_UNIT, 0, text);
+}
+
+static const char *add_machine(void *field, const char *text)
+{
+	return selector_list_add(field, KTALLY_SELECT_MACHINE, 0, text);
+}
+
+static const char *set_time(int64_t *time_ns, const char *text, int64_t bare_unit_ns)
+{
+	if (!parse_duration(text, bare_unit_ns, time_ns) || *time_ns < PARSE_MILLISECOND_NS)
+		return "expected a time from 1ms to 100000h, such as 500ms, 2.5s or 10m";
+	return NULL;
+}
+
+static const char *set_duration(void *field, const char *text)
+{
+	return set_time(field, text, PARSE_SECOND_NS);
+}
+
+static const char *set_interval(void *field, const char *text)
+{
+	return set_time(field, text, PARSE_MILLISECOND_NS);
+}
+
+static const char *set_top(void *field, const char *text)
+{
+	struct row_limit *top = field;
+
+	top->given = true;
+	if (!parse_number(text, 0, UINT64_MAX, &top->rows))
+		return "expected a number of rows, or 0 for all";
+	return NULL;
+}
+
+#define FIELD(name) offsetof(struct request, name)
+
+static const struct option_spec target_specs[] = {
+	{"pid", 'p', "PID,...", add_processes, FIELD(selectors),
+	 "running processes, with their threads and later children"},
+	{"tid", 't', "TID,...", add_threads, FIELD(selectors), "single threads"},
+	{"cgroup", 0, "PATH", add_cgroup, FIELD(selectors), "a cgroup subtree, by path or glob"},
+	{"container", 0, "NAME", add_container, FIELD(selectors),
+	 "containers, by name, glob, id or id prefix"},
+	{"pod", 0, "[NS/]NAME", add_pod, FIELD(selectors), "Kubernetes pods, by name or glob"},
+	{"unit", 0, "NAME", add_unit, FIELD(selectors),
+	 "systemd units or Slurm jobs, by name or glob"},
+	{"all", 'a', NULL, add_machine, FIELD(selectors),
+	 "the whole machine; the default with no target or command"},
+	{"cpus", 'C', "LIST", option_set_text, FIELD(cpus),
+	 "measure only on these CPUs, such as 0-3,8 or S0:0-3"},
+	{"pin", 0, "LIST", option_set_text, FIELD(pin), "run the command on these CPUs"},
+	{0},
+};
+const struct option_group target_options = {"Targets (repeatable; their union is measured)",
+					    target_specs};
+
+static const struct option_spec event_specs[] = {
+	{"events", 'e', "EVENT,...", option_set_list, FIELD(events),
+	 "events as perf spells them (see ktally list events); repeatable"},
+	{0},
+};
+const struct option_group event_options = {"Events", event_specs};
+
+static const struct option_spec time_specs[] = {
+	{"duration", 'd', "TIME", set_duration, FIELD(duration_ns),
+	 "stop after this long; a bare number is seconds"},
+	{"interval", 'I', "TIME", set_interval, FIELD(interval_ns),
+	 "report this often; a bare number is milliseconds"},
+	{0},
+};
+const struct option_group time_options = {"Time (ns, us, ms, s, m or h; from 1ms)", time_specs};
+
+static const struct option_spec row_specs[] = {
+	{"by", 0, "KEY,...", option_set_list, FIELD(by),
+	 "row keys: target, cgroup, container, pod, namespace, unit, process, thread, comm, cpu, "
+	 "core, numa, socket"},
+	{"depth", 0, "N", option_set_positive, FIELD(depth),
+	 "fold deeper cgroups into their ancestor at depth N"},
+	{"sort", 0, "COLUMN", option_set_text, FIELD(sort),
+	 "order by a value (largest first) or a key"},
+	{"top", 0, "N", set_top, FIELD(top),
+	 "show N rows, or all for 0; by default only text is cut, to 30 rows or to the screen"},
+	{"max-rows", 0, "N", option_set_positive, FIELD(max_rows),
+	 "capacity of the kernel's table"},
+	{0},
+};
+const struct option_group row_options = {"Rows", row_specs};
+
+static const struct option_spec output_specs[] = {
+	{"format", 0, "FORMAT", option_set_text, FIELD(format), "text (the default), json or csv"},
+	{"output", 'o', "FILE", option_set_text, FIELD(output),
+	 "write to FILE; %h is the host, %p the pid, %r the MPI rank"},
+	{0},
+};
+const struct option_group output_options = {"Output", output_specs};
+
+static const struct option_spec diagnostic_specs[] = {
+	{"strict", 0, NULL, option_set_flag, FIELD(strict),
+	 "exit 125 if anything was lost or could not be measured"},
+	{"quiet", 'q', NULL, option_set_flag, FIELD(quiet), "leave out the \"measuring\" line"},
+	{0},
+};
+const struct option_group diagnostic_options = {NULL, diagnostic_specs};
+
+static const struct option_spec general_specs[] = {
+	{"help", 'h', NULL, option_set_flag, FIELD(help), "print this help"},
+	{"version", 0, NULL, option_set_flag, FIELD(version), "print the version"},
+	{"verbose", 0, NULL, option_set_flag, FIELD(verbose),
+	 "print details for troubleshooting to stderr"},
+	{0},
+};
+const struct option_group general_options = {"General", general_specs};
+
+static const struct option_spec fallback_specs[] = {
+	{"fallback", 0, "NAME,...", option_set_list, FIELD(fallbacks),
+	 "force these fallbacks; the default is $KTALLY_FALLBACK"},
+	{0},
+};
+const struct option_group fallback_options = {NULL, fallback_specs};
+
+static const char *chosen_fallbacks(const struct request *request)
+{
+	const char *inherited = getenv("KTALLY_FALLBACK");
+
+	if (request->fallbacks.text)
+		return request->fallbacks.text;
+	return inherited && *inherited ? inherited : NULL;
+}
+
+struct ktally_options request_library_options(const struct request *request)
+{
+	return (struct ktally_options){
+		.size = sizeof(struct ktally_options),
+		.selectors = request->selectors.items,
+		.selector_count = request->selectors.count,
+		.cpus = request->cpus,
+		.by = request->by.text,
+		.depth = request->depth,
+		.max_rows = request->max_rows,
+		.fallbacks = chosen_fallbacks(request),
+		.log = request->verbose ? say_log_line : NULL,
+	};
+}
+
+void request_free(struct request *request)
+{
+	for (size_t i = 0; i < request->selectors.count; i++)
+		free((char *)request->selectors.items[i].name);
+	free(request->selectors.items);
+	free(request->events.text);
+	free(request->by.text);
+	free(request->fallbacks.text);
+	free(request);
+}

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What the user asked for, and the groups of options that verbs share. */
+#pragma once
+
+#include "ktally.h"
+#include "option.h"
+
+struct selector_list {
+	struct ktally_selector *items; /* these own their names */
+	size_t count;
+	size_t capacity;
+};
+
+struct row_limit {
+	bool given;
+	uint64_t rows; /* 0 is all */
+};
+
+struct request {
+	char **operands;
+	size_t operand_count;
+	char **command; /* what follows "--", or NULL */
+
+	struct selector_list selectors;
+	const char *cpus;
+	const char *pin;
+	struct option_list events;
+	int64_t duration_ns; /* 0: no limit */
+	int64_t interval_ns; /* 0: only the final report */
+
+	struct option_list by;
+	uint32_t depth;
+	uint32_t max_rows;
+	const char *sort;
+	struct row_limit top;
+
+	const char *format;
+	const char *output;
+	bool strict;
+	bool quiet;
+
+	struct option_list fallbacks;
+	bool verbose;
+	bool version;
+	bool help;
+};
+
+extern const struct option_group target_options;
+extern const struct option_group event_options;
+extern const struct option_group time_options;
+extern const struct option_group row_options;
+extern const struct option_group output_options;
+extern const struct option_group diagnostic_options;
+extern const struct option_group fallback_options;
+extern const struct option_group general_options;
+
+/* What every measuring verb takes, after its own options. */
+#define MEASURING_OPTIONS                                                                          \
+	&target_options, &time_options, &row_options, &output_options, &diagnostic_options,        \
+		&general_options, &fallback_options
+
+/* Copies `name`, which may be NULL. Returns NULL, or what went wrong. */
+const char *selector_list_add(struct selector_list *list, enum ktally_selector_kind kind, int id,
+			      const char *name);
+
+/* The result points into the request. */
+struct ktally_options request_library_options(const struct request *request);
+void request_free(struct request *request);

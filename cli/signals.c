@@ -1,0 +1,117 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "signals.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdatomic.h>
+
+#include "clock.h"
+
+/* Supervisors such as timeout(1) send a signal twice in a row; a person repeats it later. */
+#define INSISTENCE_NS PARSE_SECOND_NS
+
+static const int caught_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGCHLD, SIGWINCH, 0};
+
+static struct ktally_meter *_Atomic waiting_meter;
+static _Atomic int64_t stop_request_ns;
+static atomic_int stop_request;
+static atomic_bool from_keyboard;
+static atomic_bool resized;
+static atomic_bool caught;
+
+static void note_stop_request(int number, const siginfo_t *info)
+{
+	if (!stop_request) {
+		stop_request_ns = monotonic_ns();
+		from_keyboard = number == SIGINT && info->si_code == SI_KERNEL;
+		stop_request = number;
+	} else if (monotonic_ns() - stop_request_ns > INSISTENCE_NS) {
+		/* The way out when the final report is stuck in a pipe that nobody reads. */
+		signal(number, SIG_DFL);
+		raise(number);
+	}
+}
+
+static void on_signal(int number, siginfo_t *info, void *context)
+{
+	struct ktally_meter *meter = waiting_meter;
+	int saved_errno = errno;
+
+	(void)context;
+	if (number == SIGWINCH)
+		resized = true;
+	else if (number != SIGCHLD)
+		note_stop_request(number, info);
+	caught = true;
+	if (meter)
+		ktally_stop(meter);
+	errno = saved_errno;
+}
+
+static sigset_t caught_set(void)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	for (const int *number = caught_signals; *number; number++)
+		sigaddset(&set, *number);
+	return set;
+}
+
+static bool is_ignored(int number)
+{
+	struct sigaction current;
+
+	return !sigaction(number, NULL, &current) && current.sa_handler == SIG_IGN;
+}
+
+void signals_catch(struct ktally_meter *meter)
+{
+	const struct sigaction action = {
+		.sa_sigaction = on_signal,
+		.sa_mask = caught_set(),
+		.sa_flags = SA_SIGINFO | SA_RESTART | SA_NOCLDSTOP,
+	};
+
+	waiting_meter = meter;
+	/* nohup is obeyed. An ignored SIGINT is not: scripts get that for every `ktally ... &`. */
+	for (const int *number = caught_signals; *number; number++)
+		if (*number != SIGHUP || !is_ignored(SIGHUP))
+			sigaction(*number, &action, NULL);
+	sigprocmask(SIG_UNBLOCK, &action.sa_mask, NULL);
+}
+
+void signals_forget_meter(void)
+{
+	waiting_meter = NULL;
+}
+
+int signals_stop_request(void)
+{
+	return stop_request;
+}
+
+bool signals_came_from_keyboard(void)
+{
+	return from_keyboard;
+}
+
+bool signals_take_resize(void)
+{
+	return atomic_exchange(&resized, false);
+}
+
+void signals_wait(int64_t deadline_ns)
+{
+	int64_t left_ns = deadline_ns - monotonic_ns();
+	const struct timespec timeout = {left_ns / PARSE_SECOND_NS, left_ns % PARSE_SECOND_NS};
+	const sigset_t blocked = caught_set();
+	sigset_t before;
+
+	sigprocmask(SIG_BLOCK, &blocked, &before);
+	if (!caught && left_ns > 0)
+		ppoll(NULL, 0, &timeout, &before);
+	caught = false;
+	sigprocmask(SIG_SETMASK, &before, NULL);
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* A verb describes itself; main() parses its options and runs it. */
+#pragma once
+
+#include "request.h"
+
+struct example {
+	const char *command;
+	const char *meaning;
+};
+
+struct verb {
+	const char *name;
+	const char *summary;
+	const char *usage;			  /* what follows the name */
+	const struct option_group *const *groups; /* ends with NULL */
+	const struct example *examples;		  /* ends with a NULL command */
+	size_t max_operands;
+	bool takes_command;
+	/* For options of its own: the size of a struct whose first member is the request. */
+	size_t settings_size;
+	int (*run)(struct request *request);
+};
+
+extern const struct verb count_verb;
+extern const struct verb list_verb;
+extern const struct verb doctor_verb;
+extern const struct verb help_verb;
+
+/* Ends with NULL. */
+extern const struct verb *const verbs[];
+
+/* Complains and returns NULL if there is none. */
+const struct verb *verb_find(const char *name);
+
+/* These print to stdout. */
+int help_print_verb(const struct verb *verb);
+int help_print_version(void);
