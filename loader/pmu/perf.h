@@ -18,3 +18,5 @@ bool perf_has_core_pmu(const char *sysfs);
  * static string. NULL for failures that are not about the event: privilege, descriptors, memory.
  */
 const char *perf_unsupported_reason(const struct event *event, int err, const char *sysfs);
+
+#define NO_HARDWARE_COUNTERS "this machine exposes no hardware counters"

@@ -23,3 +23,16 @@ int topology_load(struct topology *topology, const char *sysfs, struct ktally_er
 /* Reads the online CPUs again, and the places of those that have appeared. */
 int topology_refresh(struct topology *topology, const char *sysfs, struct ktally_error *error);
 void topology_free(struct topology *topology);
+
+enum cpu_domain {
+	DOMAIN_MACHINE,
+	DOMAIN_SOCKET,
+	DOMAIN_NUMA
+};
+
+/*
+ * The online CPUs of a domain in likwid's order: one thread of every core, then their siblings.
+ * Sockets are numbered from 0, whatever their ids. Returns how many, or -ENOMEM. Free `*cpus`.
+ */
+int topology_domain(const struct topology *topology, enum cpu_domain domain, int number,
+		    int **cpus);
