@@ -47,6 +47,16 @@ static const struct {
 	{"bpf-output", NULL, SOFTWARE(BPF_OUTPUT), "a channel for BPF records; counts nothing"},
 };
 
+/* Intel's names for its fixed counters, which libpfm4 lacks for many models. */
+static const struct {
+	const char *name;
+	uint64_t config;
+} fixed_counters[] = {
+	{"inst_retired.any", PERF_COUNT_HW_INSTRUCTIONS},
+	{"cpu_clk_unhalted.thread", PERF_COUNT_HW_CPU_CYCLES},
+	{"cpu_clk_unhalted.ref_tsc", PERF_COUNT_HW_REF_CPU_CYCLES},
+};
+
 /* The three parts of a cache event's name. Each table is indexed by the kernel's number. */
 typedef const char *const spellings[MAX_SPELLINGS];
 
@@ -134,6 +144,12 @@ bool generic_find(const char *name, struct event_code *code)
 		if (strcasecmp(name, symbols[i].name) == 0 ||
 		    (symbols[i].alias && strcasecmp(name, symbols[i].alias) == 0)) {
 			*code = (struct event_code){symbols[i].type, {symbols[i].config}};
+			return true;
+		}
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(fixed_counters); i++) {
+		if (strcasecmp(name, fixed_counters[i].name) == 0) {
+			*code = (struct event_code){PERF_TYPE_HARDWARE, {fixed_counters[i].config}};
 			return true;
 		}
 	}
