@@ -28,7 +28,7 @@ int cpu_list_next(const struct cpu_list *list, int cpu);
 int cpu_list_count(const struct cpu_list *list);
 
 #define cpu_list_for_each(cpu, list)                                                               \
-	for (int cpu = cpu_list_next(list, 0); (cpu) >= 0; (cpu) = cpu_list_next(list, (cpu) + 1))
+	for (int(cpu) = cpu_list_next(list, 0); (cpu) >= 0; (cpu) = cpu_list_next(list, (cpu) + 1))
 
 /* Reads a sysfs file in the kernel's spelling, "0-3,8". Returns 0 or a negative errno. */
 int cpu_list_read(struct cpu_list *list, const char *path);
