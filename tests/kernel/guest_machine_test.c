@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* The whole machine as the target, and CPUs that come and go. */
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/mount.h>
+
+#include "harness.h"
+
+#define ID "fedcba9876543210fedcba9876543210fedcba9876543210fedcba9876543210"
+
+SANDBOXED_SUITE(guest_machine);
+
+Test(guest_machine, default_is_a_row_for_each_container_or_unit)
+{
+	json_object *report;
+	struct run *run;
+
+	need_guest();
+	run = run_start("count -e " CALLS);
+	child_output("actor join %s calls 1 join %s calls 20 join %s calls 300",
+		     sandbox_cgroup("web.service/a"), sandbox_cgroup("web.service/b"),
+		     sandbox_cgroup("docker-" ID ".scope"));
+	report = run_stop(run);
+	expect_calls(report, 21, "unit=web.service");
+	expect_calls(report, 300, "container=fedcba987654");
+}
+
+static void expect_time_to_fill(json_object *report, int64_t cpus)
+{
+	int64_t capacity = cpus * printed_duration_ns(report);
+
+	expect_between(printed_sum(report, "task-clock", "*"), capacity * 97 / 100, capacity);
+}
+
+Test(guest_machine, rows_and_idle_fill_every_cpu_and_the_total_leaves_idle_out)
+{
+	const char *const columns[] = {"task-clock", "context-switches", "page-faults"};
+	json_object *report;
+
+	need_guest();
+	report = run_report("count -a -- actor burn 200 faults 500 sleep 800");
+	expect_time_to_fill(report, sysconf(_SC_NPROCESSORS_ONLN));
+	cr_expect_gt(printed_sum(report, "task-clock", "special=idle"), 500 * MILLISECOND_NS);
+	cr_expect_gt(printed_total(report, "task-clock"), 190 * MILLISECOND_NS);
+	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
+		expect_equal(printed_total(report, columns[i]),
+			     printed_sum(report, columns[i], "special=null"));
+}
+
+Test(guest_machine, cpu_list_limits_the_machine)
+{
+	json_object *report;
+
+	need_guest();
+	need_two_cpus();
+	report = run_report("count -a -C %d --by cpu -e task-clock," CALLS
+			    " -- actor pin %d calls 5000 pin %d calls 70 sleep 1000",
+			    sandbox.last_cpu, sandbox.first_cpu, sandbox.last_cpu);
+	expect_time_to_fill(report, 1);
+	expect_calls(report, 70, "cpu=%d special=null", sandbox.last_cpu);
+	expect_equal(printed_count(report, "cpu=%d", sandbox.first_cpu), 0);
+}
+
+static int occurrences(const char *text, const char *part)
+{
+	int count = 0;
+
+	for (; (text = strstr(text, part)); text++)
+		count++;
+	return count;
+}
+
+Test(guest_machine, intervals_are_redrawn_in_place_on_a_terminal_only)
+{
+	struct winsize size = {.ws_row = 40, .ws_col = 160};
+	const char *screen = "";
+	struct child *child;
+	char chunk[4096];
+	int terminal;
+
+	need_guest();
+	sandbox_mkdir("/run/pts");
+	cr_assert(mount("devpts", "/run/pts", "devpts", 0, NULL) == 0);
+	terminal = open("/run/pts/ptmx", O_RDWR | O_NOCTTY | O_CLOEXEC);
+	cr_assert(terminal >= 0 && unlockpt(terminal) == 0 && !ioctl(terminal, TIOCSWINSZ, &size));
+	setenv("TERM", "xterm", 1);
+	child = child_start("ktally count -I 100 -d 0.5 >/run/pts/0");
+	for (ssize_t got; (got = read(terminal, chunk, sizeof(chunk))) > 0;)
+		screen = sandbox_text("%s%.*s", screen, (int)got, chunk);
+	child_finish(child, 0);
+	cr_expect_geq(occurrences(screen, "task-clock"), 3, "%s", screen);
+	cr_expect_geq(occurrences(screen, "\033["), 2, "%s", screen);
+	cr_expect_null(strchr(child_output("ktally count -I 100 -d 0.3"), '\033'));
+}
+
+/* ---- Hotplug ---- */
+
+#define SECOND_CPU "/sys/devices/system/cpu/cpu1/online"
+
+static void restore_cpu(void)
+{
+	if (sandbox.guest && access(SECOND_CPU, W_OK) == 0)
+		sandbox_write(SECOND_CPU, "1");
+	sandbox_close();
+}
+
+TestSuite(guest_hotplug, .init = sandbox_open, .fini = restore_cpu);
+
+static void unplug_second_cpu(void)
+{
+	need_guest();
+	need_two_cpus();
+	sandbox_write(SECOND_CPU, "0");
+}
+
+Test(guest_hotplug, run_starts_with_a_cpu_offline)
+{
+	int cpu = sandbox.last_cpu > 1 ? sandbox.last_cpu : 0;
+	json_object *report;
+
+	unplug_second_cpu();
+	report = run_report("count --by cpu -e " CALLS " -- actor pin %d calls 400", cpu);
+	expect_calls(report, 400, "cpu=%d", cpu);
+	run_expect_refusal(2, "offline", "ktally count -C 1 -- actor say 1 ran");
+}
+
+static void expect_counted_or_flagged(struct run *run)
+{
+	json_object *report;
+
+	run_fence(run);
+	child_output("actor pin 0 join web calls 1 pin 1 calls 20");
+	report = run_stop(run);
+	if (printed_total(report, CALLS) == 21)
+		return;
+	expect_equal(printed_total(report, CALLS), 1);
+	cr_expect_gt(json_object_object_length(printed_member(report, "lost")), 0,
+		     "a CPU went unmeasured without a word: %s",
+		     json_object_to_json_string(report));
+}
+
+Test(guest_hotplug, cpu_that_comes_online_is_measured_or_flagged)
+{
+	struct run *run;
+
+	unplug_second_cpu();
+	run = run_start("count --cgroup $CG/%s -I 100 -e " CALLS, sandbox_cgroup("web"));
+	sandbox_write(SECOND_CPU, "1");
+	expect_counted_or_flagged(run);
+}
+
+Test(guest_hotplug, cpu_that_goes_and_comes_back_is_measured_or_flagged)
+{
+	struct run *run =
+		run_start("count --cgroup $CG/%s -I 100 -e " CALLS, sandbox_cgroup("web"));
+
+	unplug_second_cpu();
+	run_fence(run);
+	sandbox_write(SECOND_CPU, "1");
+	expect_counted_or_flagged(run);
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Reading the JSON reports that ktally printed. A filter picks rows by their keys, as in
+ * "cgroup=$CG/web cpu=1". "special=other" works too, "container=null" also matches a missing key,
+ * and "*" matches every row.
+ */
+#pragma once
+
+#include <json-c/json.h>
+
+#include "sandbox.h"
+
+/* Strictly: one object, in valid UTF-8, with no raw control character. */
+json_object *printed_parse(const char *line);
+/* A member that must be there, though it may be null. */
+json_object *printed_member(json_object *object, const char *name);
+int64_t printed_integer(json_object *object, const char *name);
+int64_t printed_duration_ns(json_object *report);
+
+/* NULL past the last row. */
+json_object *printed_row_at(json_object *report, size_t index);
+/* The one row that matches. */
+json_object *printed_row(json_object *report, const char *filter_format, ...) PRINTF_LIKE(2);
+int printed_count(json_object *report, const char *filter_format, ...) PRINTF_LIKE(2);
+int64_t printed_sum(json_object *report, const char *column, const char *filter_format, ...)
+	PRINTF_LIKE(3);
+/* The sum of a column over the rows whose key equals that of `row`, from another report. */
+int64_t printed_sum_like(json_object *report, const char *column, json_object *row);
+
+/* A value that must be a measured integer. */
+int64_t printed_value(json_object *row, const char *column);
+int64_t printed_total(json_object *report, const char *column);
+/* As text, or "null". */
+const char *printed_key(json_object *row, const char *name);

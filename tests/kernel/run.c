@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "base/text.h"
+#include "harness.h"
+
+struct run *run_adopt(struct child *child)
+{
+	struct run *run = calloc(1, sizeof(*run));
+	const char *line;
+
+	cr_assert(run);
+	run->child = child;
+	do {
+		line = child_line(child, &child->err);
+		cr_assert(line, "`%s` never began to measure:\n%.3000s", child->command,
+			  child->err.text);
+	} while (!text_after(line, MEASURING));
+	return run;
+}
+
+struct run *run_start(const char *format, ...)
+{
+	FORMATTED(words, format);
+	int verb_length = (int)strcspn(words, " ");
+
+	return run_adopt(child_start("ktally %.*s --format json%s", verb_length, words,
+				     words + verb_length));
+}
+
+static json_object *read_report(struct run *run)
+{
+	const char *line = child_line(run->child, &run->child->out);
+	json_object **slot;
+	json_object *report;
+
+	if (!line)
+		return NULL;
+	cr_assert(!run->final, "a line follows the final report: %.2000s", line);
+	report = printed_parse(line);
+	if (json_object_get_boolean(json_object_object_get(report, "final")))
+		slot = &run->final;
+	else
+		slot = array_push(run->intervals, run->interval_count);
+	cr_assert(slot);
+	*slot = report;
+	return report;
+}
+
+json_object *run_next_interval(struct run *run)
+{
+	json_object *report = read_report(run);
+
+	cr_assert(report && !run->final, "`%s` ended early:\n%s", run->child->command,
+		  run->child->err.text);
+	return report;
+}
+
+size_t run_fence(struct run *run)
+{
+	int64_t now = clock_ns(CLOCK_REALTIME);
+
+	while (printed_integer(run_next_interval(run), "start_ns") < now)
+		continue;
+	return run->interval_count;
+}
+
+json_object *run_finish(struct run *run, int status)
+{
+	child_finish(run->child, status);
+	while (read_report(run))
+		continue;
+	cr_assert(run->final, "`%s` printed no final report:\n%s", run->child->command,
+		  run->child->err.text);
+	return run->final;
+}
+
+json_object *run_stop(struct run *run)
+{
+	kill(run->child->pid, SIGINT);
+	return run_finish(run, 0);
+}
+
+json_object *run_report(const char *format, ...)
+{
+	FORMATTED(words, format);
+
+	return run_finish(run_start("%s", words), 0);
+}
+
+void run_expect_refusal(int status, const char *mention, const char *command_format, ...)
+{
+	FORMATTED(command, command_format);
+	struct child *child = child_start("%s", command);
+	int actual = child_wait(child);
+	const char *said = child->err.text;
+	int messages = 0;
+
+	for (const char *line; (line = child_line(child, &child->err));)
+		messages += !text_after(line, MEASURING);
+	cr_expect(actual == status, "`%s` ended with %d, not %d:\n%s", command, actual, status,
+		  said);
+	cr_expect(messages == 1, "`%s` gave %d messages:\n%.2000s", command, messages, said);
+	cr_expect(strcasestr(said, mention), "`%s` does not mention \"%s\":\n%s", command, mention,
+		  said);
+	cr_expect(child->out.size == 0, "`%s` printed:\n%.2000s", command, child->out.text);
+}
