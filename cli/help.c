@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: BSD-2-Clause */
+// SPDX-License-Identifier: BSD-2-Clause
 /* ktally help, and every verb's --help, made from the tables. */
 #include <errno.h>
 #include <string.h>

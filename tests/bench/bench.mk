@@ -1,0 +1,22 @@
+# Benchmarks. Each bench_NAME.py is one, and each C file here is a program that they may use.
+
+BENCH_BPF_SOURCES := $(wildcard tests/bench/*.bpf.c)
+BENCH_SOURCES := $(filter-out $(BENCH_BPF_SOURCES),$(wildcard tests/bench/*.c))
+BENCH_OBJECTS := $(BENCH_BPF_SOURCES:tests/%.c=$(BUILD)/%.o)
+BENCH_PROGRAMS := $(BENCH_SOURCES:tests/%.c=$(BUILD)/%)
+
+.PHONY: bench benchmarks
+
+$(BENCH_OBJECTS): $(BUILD)/%.o: tests/%.c | $(BUILD)/found/build
+	$(call step,BPF)$(CLANG) $(BPF_FLAGS) -c $< -o $@
+
+$(BENCH_PROGRAMS): $(BUILD)/%: tests/%.c $(BUILD)/libktally.a
+	$(call step,CC)$(CC) $(TEST_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $^ -Wl,--as-needed \
+		$(LIBS) -o $@
+
+bench: ## measure the cost against perf (root); ONLY=name,... picks, QUICK=1 only tries them
+	+$(Q)$(call install_then_make,build bench,benchmarks)
+
+benchmarks: $(BUILD)/ktally $(BENCH_PROGRAMS) $(BENCH_OBJECTS)
+	$(Q)python3 -B tests/bench/run.py --build $(BUILD) --only '$(ONLY)' \
+		$(if $(filter-out 0,$(QUICK)),--quick)

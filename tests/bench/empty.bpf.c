@@ -1,0 +1,21 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* Programs that do nothing, so that what is measured is the hook. */
+
+#define SECTION(name) __attribute__((section(name), used))
+
+SECTION("license") const char program_license[] = "Dual BSD/GPL";
+
+int on_sched_switch(void *context);
+int on_cgroup_switch(void *context);
+
+SECTION("tp_btf/sched_switch") int on_sched_switch(void *context)
+{
+	(void)context;
+	return 0;
+}
+
+SECTION("perf_event") int on_cgroup_switch(void *context)
+{
+	(void)context;
+	return 0;
+}

@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/*
+ * hook OBJECT sched_switch|cgroup-switches CPU: holds an empty program on that hook until stdin
+ * ends. The first line on stdin starts counting the program's runs, which has a cost of its own,
+ * and each line prints the count.
+ */
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <err.h>
+#include <linux/perf_event.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static int open_software_event(uint64_t event, uint64_t period, int cpu)
+{
+	struct perf_event_attr attributes = {
+		.size = sizeof(attributes),
+		.type = PERF_TYPE_SOFTWARE,
+		.config = event,
+		.sample_period = period,
+	};
+	int fd = (int)syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, 0);
+
+	if (fd < 0)
+		err(1, "perf_event_open");
+	return fd;
+}
+
+static struct bpf_link *attach_to_cgroup_switches(const struct bpf_program *program, int cpu)
+{
+	/* This hook misses switches inside a cgroup, so a meter would need an event for them. */
+	open_software_event(PERF_COUNT_SW_CONTEXT_SWITCHES, 0, cpu);
+	return bpf_program__attach_perf_event(
+		program, open_software_event(PERF_COUNT_SW_CGROUP_SWITCHES, 1, cpu));
+}
+
+static void report_runs(const struct bpf_program *program)
+{
+	int statistics = -1;
+	char line[16];
+
+	while (fgets(line, sizeof(line), stdin)) {
+		struct bpf_prog_info info = {0};
+		__u32 size = sizeof(info);
+
+		if (statistics < 0)
+			statistics = bpf_enable_stats(BPF_STATS_RUN_TIME);
+		if (statistics < 0 ||
+		    bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size))
+			err(1, "cannot count the program's runs");
+		printf("%llu\n", (unsigned long long)info.run_cnt);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	if (argc != 4)
+		errx(2, "usage: hook OBJECT sched_switch|cgroup-switches CPU");
+
+	struct bpf_object *object = bpf_object__open(argv[1]);
+
+	if (!object || bpf_object__load(object))
+		err(1, "cannot load %s", argv[1]);
+
+	bool tracepoint = !strcmp(argv[2], "sched_switch");
+	int cpu = (int)strtol(argv[3], NULL, 10);
+	const struct bpf_program *program = bpf_object__find_program_by_name(
+		object, tracepoint ? "on_sched_switch" : "on_cgroup_switch");
+
+	if (!(tracepoint ? bpf_program__attach(program) : attach_to_cgroup_switches(program, cpu)))
+		err(1, "cannot attach to %s", argv[2]);
+	setlinebuf(stdout);
+	puts("ready");
+	report_runs(program);
+	return 0;
+}
