@@ -71,7 +71,8 @@ static void add_log(struct index *index, enum index_kind kind, char *name)
 	dash = strrchr(name, '-');
 	if (!dash || !text_ends_with(dash, ".log"))
 		return;
-	*strrchr(dash, '.') = *dash = '\0';
+	dash[strlen(dash) - strlen(".log")] = '\0';
+	*dash = '\0';
 	add(index, dash + 1, name, first, second);
 }
 
