@@ -236,7 +236,5 @@ struct child *actor_start_container(const char *id, const char *cgroup, const ch
 		      " \"linux\": {\"cgroupsPath\": \"%s/%s\","
 		      "  \"namespaces\": [{\"type\": \"pid\"}, {\"type\": \"mount\"}]}}",
 		      script, sandbox.cgroup, cgroup);
-	/* A guest runs from its initramfs, which cannot be pivoted away from. */
-	return child_start("runc run %s --bundle /run/bundles/%s %s",
-			   sandbox.guest ? "--no-pivot" : "", id, id);
+	return child_start("runc run --bundle /run/bundles/%s %s", id, id);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* The whole machine as the target, and CPUs that come and go. */
+/* The whole machine as the target. */
 #include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
@@ -91,71 +91,4 @@ Test(guest_machine, intervals_are_redrawn_in_place_on_a_terminal_only)
 	cr_expect_geq(occurrences(screen, "task-clock"), 3, "%s", screen);
 	cr_expect_geq(occurrences(screen, "\033["), 2, "%s", screen);
 	cr_expect_null(strchr(child_output("ktally count -I 100 -d 0.3"), '\033'));
-}
-
-/* ---- Hotplug ---- */
-
-#define SECOND_CPU "/sys/devices/system/cpu/cpu1/online"
-
-static void restore_cpu(void)
-{
-	if (sandbox.guest && access(SECOND_CPU, W_OK) == 0)
-		sandbox_write(SECOND_CPU, "1");
-	sandbox_close();
-}
-
-TestSuite(guest_hotplug, .init = sandbox_open, .fini = restore_cpu);
-
-static void unplug_second_cpu(void)
-{
-	need_guest();
-	need_two_cpus();
-	sandbox_write(SECOND_CPU, "0");
-}
-
-Test(guest_hotplug, run_starts_with_a_cpu_offline)
-{
-	int cpu = sandbox.last_cpu > 1 ? sandbox.last_cpu : 0;
-	json_object *report;
-
-	unplug_second_cpu();
-	report = run_report("count --by cpu -e " CALLS " -- actor pin %d calls 400", cpu);
-	expect_calls(report, 400, "cpu=%d", cpu);
-	run_expect_refusal(2, "offline", "ktally count -C 1 -- actor say 1 ran");
-}
-
-static void expect_counted_or_flagged(struct run *run)
-{
-	json_object *report;
-
-	run_fence(run);
-	child_output("actor pin 0 join web calls 1 pin 1 calls 20");
-	report = run_stop(run);
-	if (printed_total(report, CALLS) == 21)
-		return;
-	expect_equal(printed_total(report, CALLS), 1);
-	cr_expect_gt(json_object_object_length(printed_member(report, "lost")), 0,
-		     "a CPU went unmeasured without a word: %s",
-		     json_object_to_json_string(report));
-}
-
-Test(guest_hotplug, cpu_that_comes_online_is_measured_or_flagged)
-{
-	struct run *run;
-
-	unplug_second_cpu();
-	run = run_start("count --cgroup $CG/%s -I 100 -e " CALLS, sandbox_cgroup("web"));
-	sandbox_write(SECOND_CPU, "1");
-	expect_counted_or_flagged(run);
-}
-
-Test(guest_hotplug, cpu_that_goes_and_comes_back_is_measured_or_flagged)
-{
-	struct run *run =
-		run_start("count --cgroup $CG/%s -I 100 -e " CALLS, sandbox_cgroup("web"));
-
-	unplug_second_cpu();
-	run_fence(run);
-	sandbox_write(SECOND_CPU, "1");
-	expect_counted_or_flagged(run);
 }

@@ -273,7 +273,9 @@ void sandbox_open(void)
 	sandbox.guest = guest && strcmp(guest, "1") == 0;
 	sandbox.patience_ms = sandbox.guest ? 90000 : 20000;
 	sandbox.mount = find_mount("cgroup2", "rw");
-	cr_assert(sandbox.mount, "these tests need cgroup v2, mounted anywhere");
+	if (!sandbox.mount)
+		sandbox.mount = find_mount("cgroup", "perf_event");
+	cr_assert(sandbox.mount, "these tests need cgroup v2 or a v1 perf_event hierarchy");
 	sandbox.cgroup = sandbox_text("/ktally-test-%d", getpid());
 	sandbox.directory = sandbox_text("%s%s", sandbox.mount, sandbox.cgroup);
 	cr_assert(mkdir(sandbox.directory, 0755) == 0, "%s: %s", sandbox.directory,

@@ -22,7 +22,7 @@
 struct sandbox {
 	const char *cgroup;    /* $CG */
 	const char *directory; /* $CG_DIR */
-	const char *mount;     /* of cgroup v2 */
+	const char *mount;     /* of cgroup v2, or else of the v1 perf_event hierarchy */
 	bool guest;	       /* a throwaway machine, which is ours as a whole */
 	int first_cpu;
 	int last_cpu;
