@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """What counting adds to a context switch.
 
-The differences are tens of nanoseconds, so the same processes serve every case, a batch is about
-as short as a timer tick, and each case is compared with a bare run taken just before it.
+The differences are tens of nanoseconds, so the same processes serve every case, a batch is shorter
+than a timer tick, and each case is compared with a bare run taken just before it.
 """
 
 import contextlib
@@ -13,7 +13,8 @@ import time
 from counting import EVENTS, check_report, count_by_cgroup, nested_trees
 from harness import Child, require
 
-BATCH_SWITCHES = 1000
+BATCH_SWITCHES = 100
+TIMED_SWITCHES = 15_000
 RING_SIZE = 500
 FLAT = 1.25  # what still counts as the same cost
 HOOKS = "sched_switch", "cgroup-switches"
@@ -25,9 +26,9 @@ class Ring:
     def __init__(self, bench, stack, cgroups):
         self.child = stack.enter_context(bench.helper("ring", bench.cpu, *cgroups))
         self.cgroups = set(cgroups)
-        self.laps = BATCH_SWITCHES // len(cgroups)
-        self.batches = 5 if bench.quick else 40
-        self.switches = self.batches * BATCH_SWITCHES
+        self.laps = max(1, BATCH_SWITCHES // len(cgroups))
+        self.switches = TIMED_SWITCHES // (3 if bench.quick else 1)
+        self.batches = self.switches // (self.laps * len(cgroups))
 
     def time(self):
         """Nanoseconds per switch in the fastest batch."""
@@ -96,7 +97,7 @@ def measure(bench, stack):
         cases.reverse()
         time.sleep(PERF_LINGER_SECONDS)
 
-    return bench.rounds(one_round, most=21, seconds=110)
+    return bench.rounds(one_round, most=21, seconds=95)
 
 
 def added(nanoseconds):
