@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define FIRST_BLOCK_SIZE ((size_t)1024)
+#define FIRST_BLOCK_SIZE ((size_t)256)
 #define LARGEST_BLOCK_SIZE ((size_t)256 * 1024)
 
 struct arena_block {

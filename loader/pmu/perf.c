@@ -2,6 +2,7 @@
 #include "pmu/perf.h"
 
 #include <errno.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -16,6 +17,17 @@ int perf_open(const struct perf_event_attr *attr, int pid, int cpu, int group_fd
 	sized.size = sizeof(sized);
 	fd = syscall(SYS_perf_event_open, &sized, pid, cpu, group_fd, PERF_FLAG_FD_CLOEXEC);
 	return fd < 0 ? -errno : (int)fd;
+}
+
+int perf_open_raising_limit(const struct perf_event_attr *attr, int pid, int cpu, int group_fd)
+{
+	int fd = perf_open(attr, pid, cpu, group_fd);
+	struct rlimit limit;
+
+	if (fd != -EMFILE || getrlimit(RLIMIT_NOFILE, &limit))
+		return fd;
+	limit.rlim_cur = limit.rlim_max;
+	return setrlimit(RLIMIT_NOFILE, &limit) ? fd : perf_open(attr, pid, cpu, group_fd);
 }
 
 bool perf_has_core_pmu(const char *sysfs)

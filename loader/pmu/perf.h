@@ -9,6 +9,15 @@ struct event;
 
 /* perf_event_open(2) with close-on-exec. Returns a descriptor or a negative errno. */
 int perf_open(const struct perf_event_attr *attr, int pid, int cpu, int group_fd);
+/* Likewise, but lifts the soft limit on open files to the hard one if it is in the way. */
+int perf_open_raising_limit(const struct perf_event_attr *attr, int pid, int cpu, int group_fd);
+
+/* What read() gives with PERF_FORMAT_TOTAL_TIME_ENABLED and _RUNNING. */
+struct perf_reading {
+	__u64 count;
+	__u64 enabled;
+	__u64 running;
+};
 
 /* Whether any core PMU is present. */
 bool perf_has_core_pmu(const char *sysfs);

@@ -156,6 +156,7 @@ static void take_container(struct walk *walk, const char *runtime, const char *i
 				   : arena_format(walk->arena, "%.*s", SHORT_ID_LENGTH, id);
 	identity->container_length = walk->level.length;
 	identity->name_missing = !name;
+	identity->gone = false;
 }
 
 /* A container's files also name the pod's own cgroup, where the kubelet's logs do not. */
@@ -190,8 +191,10 @@ static int visit_container(struct walk *walk)
 			return 0;
 		}
 	}
-	if (claim)
+	if (claim) {
 		take_container(walk, claim->runtime, claim->id, claim->id);
+		walk->identity->gone = !claim->state;
+	}
 	return 0;
 }
 

@@ -69,8 +69,8 @@ static void claim_cgroup(struct claims *claims, const struct state *state)
 
 	if (!claim || (claim->state && !outranks(state, claim->state)))
 		return;
-	claims->changed |=
-		claim->runtime != state->directory->runtime || strcmp(claim->id, id) != 0;
+	claims->changed |= !claim->state || claim->runtime != state->directory->runtime ||
+			   strcmp(claim->id, id) != 0;
 	claim->runtime = state->directory->runtime;
 	claim->state = state;
 	snprintf(claim->id, sizeof(claim->id), "%s", id);
@@ -86,6 +86,7 @@ static void release_cgroup(struct scan *scan, struct state *state)
 	if (claim && claim->state == state) {
 		claim->state = NULL;
 		claim->gone_ns = scan->now_ns;
+		scan->claims->changed = true;
 	}
 	free(state->cgroup);
 	state->cgroup = NULL;

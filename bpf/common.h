@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What every BPF header starts from: settings, reads of kernel memory, losses and notes. */
+#pragma once
+
+#include "vmlinux.h"
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+#include <bpf/bpf_tracing.h>
+
+#include "target_types.h"
+
+char LICENSE[] SEC("license") = "Dual BSD/GPL";
+
+const volatile struct target_settings target;
+struct target_shared shared;
+
+/* The first value of a new hash entry, which may not fit on the stack. */
+char zeros[2048] __attribute__((aligned(8)));
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 2 << 20);
+} notes SEC(".maps");
+
+/*
+ * A plain load is many times cheaper than a helper call, but needs a typed pointer, which older
+ * kernels do not have for the current task. PEEK_INT suits bit fields, and fields whose width
+ * varies.
+ */
+#define PEEK(from, field) (target.direct_reads ? (from)->field : BPF_CORE_READ(from, field))
+#define PEEK_INT(from, field)                                                                      \
+	(target.direct_reads ? BPF_CORE_READ_BITFIELD(from, field)                                 \
+			     : BPF_CORE_READ_BITFIELD_PROBED(from, field))
+
+#define READ_ONCE(place) (*(volatile __typeof__(place) *)&(place))
+#define WRITE_ONCE(place, value) (*(volatile __typeof__(place) *)&(place) = (value))
+#define atomic_add(place, amount) ((void)__sync_fetch_and_add(&(place), amount))
+
+static __always_inline struct task_struct *current_task(void)
+{
+	if (target.direct_reads)
+		return bpf_get_current_task_btf();
+	return (struct task_struct *)bpf_get_current_task();
+}
+
+static __always_inline bool task_is_runnable(struct task_struct *task)
+{
+	if (bpf_core_field_exists(task->__state))
+		return PEEK(task, __state) == TASK_RUNNING;
+	return BPF_CORE_READ((struct task_struct___before_5_14 *)task, state) == TASK_RUNNING;
+}
+
+/* The top `bits` of a well-mixed `value`. */
+static __always_inline __u32 spread(__u64 value, int bits)
+{
+	return (value * 0x9e3779b97f4a7c15ULL) >> (64 - bits);
+}
+
+static __always_inline void lose(enum loss cause)
+{
+	atomic_add(shared.lost[cause], 1);
+}
+
+static __always_inline void send_note(void *note, __u64 size)
+{
+	if (bpf_ringbuf_output(&notes, note, size, 0))
+		atomic_add(shared.dropped_notes, 1);
+}
+
+static __always_inline void send_news(enum note_kind kind)
+{
+	__u64 note = kind;
+
+	send_note(&note, sizeof(note));
+}

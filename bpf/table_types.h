@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* How the loader drives a meter's tables. */
+#pragma once
+
+#include "target_types.h"
+
+/* The first argument of a meter's control program. The second is the half to write to. */
+enum control {
+	CONTROL_START,	/* also turns to that half */
+	CONTROL_TURN,	/* finish with the other half */
+	CONTROL_SETTLE, /* look again at who is running */
+	CONTROL_STOP,
+};
+
+#define CONTROL_BUSY 1 /* a program was interrupted on that CPU: ask again */
+
+struct table_settings {
+	__u32 capacity;
+	__u8 by_cpu;
+};
+
+struct table_shared {
+	__u32 entries[2];
+	__u32 warned[2];
+};
+
+/* The start of each CPU's state. */
+struct cpu_control {
+	__u32 first_cell; /* of the half in use */
+	__u8 half;
+	__u8 measuring;
+	__u8 busy;
+	__u8 announced; /* the loader was told that this CPU is going or coming */
+};
+
+/* Each CPU has these cells in each half, and then one for what found no room in the table. */
+#define CELL_BITS 7
+#define CELLS (1 << CELL_BITS)
+#define CELLS_PER_HALF (CELLS + 1)

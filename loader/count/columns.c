@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "count/columns.h"
+
+#include <math.h>
+
+#include "base/error.h"
+
+#define DEFAULT_EVENTS "task-clock,context-switches,cpu-migrations,page-faults,cycles,instructions"
+
+static size_t tally_count(const struct count_columns *columns)
+{
+	return columns->events.count + (columns->waits ? WAIT_TALLIES : 0);
+}
+
+static bool is_generic(const struct event *event, uint64_t config)
+{
+	return event->encoding_count && event->encodings[0].attr.type == PERF_TYPE_HARDWARE &&
+	       (event->encodings[0].attr.config & PERF_HW_EVENT_MASK) == config;
+}
+
+static bool count_alike(const struct event *first, const struct event *second)
+{
+	const struct perf_event_attr *a = &first->encodings[0].attr,
+				     *b = &second->encodings[0].attr;
+
+	return first->encoding_count == second->encoding_count &&
+	       a->config >> PERF_PMU_TYPE_SHIFT == b->config >> PERF_PMU_TYPE_SHIFT &&
+	       a->exclude_user == b->exclude_user && a->exclude_kernel == b->exclude_kernel &&
+	       a->exclude_host == b->exclude_host && a->exclude_guest == b->exclude_guest;
+}
+
+static void find_ipc(struct count_columns *columns)
+{
+	const struct event *events = columns->events.items;
+
+	for (size_t i = 0; i < columns->events.count; i++)
+		for (size_t c = 0; c < columns->events.count && !columns->has_ipc; c++)
+			if (is_generic(&events[i], PERF_COUNT_HW_INSTRUCTIONS) &&
+			    is_generic(&events[c], PERF_COUNT_HW_CPU_CYCLES) &&
+			    count_alike(&events[i], &events[c])) {
+				columns->has_ipc = true;
+				columns->instructions = i;
+				columns->cycles = c;
+			}
+}
+
+int columns_init(struct count_columns *columns, const struct ktally_count_options *options,
+		 struct ktally_error *error)
+{
+	int err = event_list_parse(
+		&columns->events, options->events ? options->events : DEFAULT_EVENTS, SYSFS, error);
+
+	columns->waits = options->flags & KTALLY_COUNT_WAITS;
+	if (!err)
+		find_ipc(columns);
+	return err;
+}
+
+size_t columns_measured_events(const struct count_columns *columns)
+{
+	size_t measured = 0;
+
+	for (size_t i = 0; i < columns->events.count; i++)
+		measured += !columns->events.items[i].unmeasured;
+	return measured;
+}
+
+int columns_check(const struct count_columns *columns, struct ktally_error *error)
+{
+	const struct event *first = &columns->events.items[0];
+
+	if (columns_measured_events(columns) || (columns->waits && !columns->wait_unmeasured))
+		return 0;
+	return fail(
+		error, EOPNOTSUPP,
+		"cannot count \"%s\"%s: %s; \"ktally list events\" shows what can be counted here",
+		first->name, columns->events.count > 1 ? " or any other of the events" : "",
+		first->unmeasured);
+}
+
+static const char *ipc_unmeasured(const struct count_columns *columns)
+{
+	return columns->events.items[columns->cycles].unmeasured
+		       ?: columns->events.items[columns->instructions].unmeasured;
+}
+
+static void add_sum_column(struct ktally_report *report, const char *name, const char *unit,
+			   const char *unmeasured)
+{
+	report_add_column(report, (struct ktally_column){.name = name,
+							 .unit = unit,
+							 .unmeasured = unmeasured,
+							 .adds = true});
+}
+
+void columns_describe(const struct count_columns *columns, struct ktally_report *report)
+{
+	for (size_t i = 0; i < columns->events.count; i++) {
+		const struct event *event = &columns->events.items[i];
+
+		add_sum_column(report, event->name, event->unit, event->unmeasured);
+	}
+	if (columns->waits) {
+		add_sum_column(report, "cpu_wait_ns", "ns", columns->wait_unmeasured);
+		add_sum_column(report, "throttled_ns", "ns", columns->throttled_unmeasured);
+	}
+	if (columns->has_ipc)
+		report_add_column(report,
+				  (struct ktally_column){.name = "IPC",
+							 .unit = "ratio",
+							 .unmeasured = ipc_unmeasured(columns)});
+}
+
+static void show_sums(void *context, struct ktally_report *report, struct report_row *row,
+		      const void *sums, enum ktally_span span)
+{
+	const struct count_columns *columns = context;
+	const struct ktally_value *instructions = &row->values[columns->instructions];
+	const struct ktally_value *cycles = &row->values[columns->cycles];
+	const struct tally *tallies = sums;
+	size_t count = tally_count(columns);
+	double coverage[MAX_TALLIES];
+
+	for (size_t i = 0; i < count; i++) {
+		if (report->columns[i].unmeasured)
+			continue;
+		row->values[i] = tally_value(&tallies[i], span, &coverage[i]);
+		if (coverage[i] < 1)
+			report_set_coverage(report, row, i, coverage[i]);
+	}
+	if (!columns->has_ipc || instructions->type == KTALLY_NULL || cycles->type == KTALLY_NULL ||
+	    !cycles->integer)
+		return;
+	row->values[count] = value_real((double)instructions->integer / (double)cycles->integer);
+	if (row->view.coverage)
+		report_set_coverage(report, row, count,
+				    fmin(row->view.coverage[columns->instructions],
+					 row->view.coverage[columns->cycles]));
+}
+
+static int merge_sums(void *columns, void *to, const void *from)
+{
+	for (size_t i = 0; i < tally_count(columns); i++)
+		tally_merge((struct tally *)to + i, (const struct tally *)from + i);
+	return 0;
+}
+
+static void close_interval(void *columns, void *sums)
+{
+	for (size_t i = 0; i < tally_count(columns); i++)
+		tally_close_interval((struct tally *)sums + i);
+}
+
+void columns_forget_open(void *columns, void *sums)
+{
+	for (size_t i = 0; i < tally_count(columns); i++)
+		((struct tally *)sums)[i].open = 0;
+}
+
+void columns_settle(void *columns, void *sums)
+{
+	for (size_t i = 0; i < tally_count(columns); i++)
+		tally_settle((struct tally *)sums + i);
+}
+
+struct sums_type columns_sums_type(struct count_columns *columns)
+{
+	return (struct sums_type){
+		.size = tally_count(columns) * sizeof(struct tally),
+		.context = columns,
+		.merge = merge_sums,
+		.show = show_sums,
+		.close_interval = close_interval,
+	};
+}

@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "kernel/programs.h"
+
+#include <bpf/bpf.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+/*
+ * libbpf has one print function per process and gives it no context. This is the least state that
+ * keeps it quiet for us and unchanged for a host program that uses libbpf too.
+ */
+static pthread_once_t print_installed = PTHREAD_ONCE_INIT;
+static libbpf_print_fn_t hosts_print;
+static _Thread_local struct programs *capturing;
+
+__attribute__((format(printf, 2, 0))) static int print(enum libbpf_print_level level,
+						       const char *format, va_list args)
+{
+	char *text, *rest;
+
+	if (!capturing)
+		return hosts_print ? hosts_print(level, format, args) : 0;
+	if (level == LIBBPF_DEBUG || vasprintf(&text, format, args) < 0)
+		return 0;
+	for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+		if (level == LIBBPF_WARN && !capturing->complaint[0])
+			snprintf(capturing->complaint, sizeof(capturing->complaint), "%s", line);
+		if (capturing->log)
+			capturing->log(capturing->log_context, line);
+	}
+	free(text);
+	return 0;
+}
+
+static void install_print(void)
+{
+	hosts_print = libbpf_set_print(print);
+}
+
+void programs_capture_log(struct programs *programs)
+{
+	pthread_once(&print_installed, install_print);
+	capturing = programs;
+}
+
+void programs_release_log(void)
+{
+	capturing = NULL;
+}
+
+void programs_want(struct programs *programs, const char *program, bool wanted)
+{
+	bpf_program__set_autoload(bpf_object__find_program_by_name(programs->object, program),
+				  wanted);
+}
+
+struct bpf_map *programs_map(const struct programs *programs, const char *name)
+{
+	return bpf_object__find_map_by_name(programs->object, name);
+}
+
+void programs_size_map(struct programs *programs, const char *name, size_t entries)
+{
+	bpf_map__set_max_entries(programs_map(programs, name), entries ? (__u32)entries : 1);
+}
+
+static int explain(const struct programs *programs, const char *verb, int err,
+		   struct ktally_error *error)
+{
+	if (err == -EMFILE || err == -ENFILE)
+		return fail(error, EMFILE,
+			    "cannot %s the BPF programs: too many open files; raise \"ulimit -n\"",
+			    verb);
+	if (err == -ENOMEM)
+		return fail(error, ENOMEM,
+			    "cannot %s the BPF programs: out of memory; try a smaller --max-rows",
+			    verb);
+	return fail(error, err == -EPERM ? EPERM : EOPNOTSUPP,
+		    "the kernel refused to %s the BPF programs (%s); --verbose shows more, and "
+		    "\"ktally doctor\" what works here",
+		    verb, programs->complaint[0] ? programs->complaint : strerror(-err));
+}
+
+int programs_load(struct programs *programs, struct bpf_object_skeleton *skeleton,
+		  struct ktally_error *error)
+{
+	struct bpf_map *map;
+	int err;
+
+	bpf_object__for_each_map(map,
+				 programs->object) if (!programs->features->has[FEATURE_SAFE_ALLOC])
+		bpf_map__set_map_flags(map, bpf_map__map_flags(map) & ~BPF_F_NO_PREALLOC);
+	err = bpf_object__load_skeleton(skeleton);
+	return err ? explain(programs, "load", err, error) : 0;
+}
+
+int programs_attach(struct programs *programs, struct ktally_error *error)
+{
+	struct bpf_program *program;
+
+	bpf_object__for_each_program(program, programs->object)
+	{
+		struct program_link *attached;
+
+		if (!bpf_program__autoload(program) ||
+		    bpf_program__type(program) != BPF_PROG_TYPE_TRACING)
+			continue;
+		attached = array_push(programs->links, programs->link_count);
+		if (!attached)
+			return fail_memory(error);
+		attached->program = program;
+		attached->link = bpf_program__attach(program);
+		if (!attached->link)
+			return explain(programs, "attach", -errno, error);
+	}
+	return 0;
+}
+
+void programs_detach(struct programs *programs)
+{
+	for (size_t i = 0; i < programs->link_count; i++)
+		bpf_link__destroy(programs->links[i].link);
+	free(programs->links);
+	programs->links = NULL;
+	programs->link_count = 0;
+}
+
+int programs_run(const struct bpf_program *program, int cpu, uint64_t first, uint64_t second)
+{
+	uint64_t args[] = {first, second};
+	struct bpf_test_run_opts run = {
+		.sz = sizeof(run),
+		.ctx_in = args,
+		.ctx_size_in = sizeof(args),
+		.flags = cpu < 0 ? 0 : BPF_F_TEST_RUN_ON_CPU,
+		.cpu = cpu < 0 ? 0 : (__u32)cpu,
+	};
+	int err = bpf_prog_test_run_opts(bpf_program__fd(program), &run);
+
+	return err ? err : (int)run.retval;
+}
+
+static int read_records(int fd, size_t record_size, int (*visit)(void *, const void *),
+			void *context)
+{
+	_Alignas(8) char buffer[16384];
+	size_t held = 0;
+
+	for (;;) {
+		ssize_t got = read(fd, buffer + held, sizeof(buffer) - held);
+		size_t done = 0;
+
+		/* The kernel gives EAGAIN after a long stretch of tasks with nothing to say. */
+		if (got < 0 && (errno == EINTR || errno == EAGAIN))
+			continue;
+		if (got <= 0)
+			return got < 0 ? -errno : 0;
+		for (held += (size_t)got; visit && held - done >= record_size;
+		     done += record_size) {
+			int err = visit(context, buffer + done);
+
+			if (err)
+				return err;
+		}
+		held = visit ? held - done : 0;
+		memmove(buffer, buffer + done, held);
+	}
+}
+
+int programs_walk(const struct programs *programs, const char *program, size_t record_size,
+		  int (*visit)(void *context, const void *record), void *context)
+{
+	for (size_t i = 0; i < programs->link_count; i++) {
+		int fd, err;
+
+		if (strcmp(bpf_program__name(programs->links[i].program), program) != 0)
+			continue;
+		fd = bpf_iter_create(bpf_link__fd(programs->links[i].link));
+		if (fd < 0)
+			return fd;
+		err = read_records(fd, record_size, visit, context);
+		close(fd);
+		return err;
+	}
+	return -ENOENT;
+}
+
+uint64_t programs_skipped(const struct programs *programs)
+{
+	uint64_t skipped = 0;
+
+	for (size_t i = 0; i < programs->link_count; i++) {
+		struct bpf_prog_info info;
+		__u32 size = sizeof(info);
+
+		memset(&info, 0, sizeof(info));
+		if (!bpf_obj_get_info_by_fd(bpf_program__fd(programs->links[i].program), &info,
+					    &size))
+			skipped += info.recursion_misses;
+	}
+	return skipped;
+}

@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* Listings of what this machine has. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "pmu/events.h"
+#include "report/report.h"
+#include "target/cgroup_walk.h"
+#include "target/target.h"
+
+struct listing {
+	struct ktally_report *report;
+	const char *pattern;
+	struct names *names;
+};
+
+static void add_columns(struct ktally_report *report, const char *key, const char *names)
+{
+	char name[32];
+
+	report_add_key(report, key, false);
+	while (text_next_item(&names, name, sizeof(name)))
+		report_add_column(report, (struct ktally_column){.name = name, .unit = ""});
+}
+
+/* Adds a row if the pattern matches one of the first `searched` texts. The first is its key. */
+static int add_texts(struct listing *listing, const char *const *texts, size_t searched)
+{
+	struct ktally_report *report = listing->report;
+	struct report_row *row;
+	bool matches = false;
+
+	for (size_t i = 0; i < searched; i++)
+		matches |= texts[i] && text_matches(listing->pattern, texts[i]);
+	if (!matches)
+		return 0;
+	row = report->arena.failed ? NULL : report_add_row(report, KTALLY_ROW_PLAIN);
+	if (!row)
+		return -ENOMEM;
+	row->keys[0] = report_text(report, texts[0]);
+	for (size_t i = 0; i < report->column_count; i++)
+		row->values[i] = report_text(report, texts[i + 1]);
+	return 0;
+}
+
+static int add_event(void *listing, const struct event_description *event)
+{
+	const char *texts[] = {event->name, event->kind, event->unavailable ? "no" : "yes",
+			       event->unavailable ? event->unavailable : event->description};
+
+	return add_texts(listing, texts, 2);
+}
+
+static int list_events(struct listing *listing, struct ktally_error *error)
+{
+	add_columns(listing->report, "event", "kind,available,description");
+	return event_catalogue_walk(SYSFS, add_event, listing) ? fail_memory(error) : 0;
+}
+
+static int add_container(void *context, uint64_t id, const char *path)
+{
+	struct listing *listing = context;
+	struct identity who = {0};
+	struct arena arena = {0};
+	int err = names_identify(listing->names, path, &arena, &who);
+
+	(void)id;
+	if (!err && who.container && who.container_length == strlen(path)) {
+		const char *texts[] = {who.container, who.container_id, who.runtime,
+				       who.pod,	      who.namespace,	path};
+
+		err = add_texts(listing, texts, ARRAY_SIZE(texts));
+	}
+	arena_free(&arena);
+	return err;
+}
+
+static int list_containers(struct listing *listing, struct ktally_error *error)
+{
+	struct hierarchies hierarchies = {0};
+	int err = hierarchies_load(&hierarchies, "/proc/self", error);
+	const struct hierarchy *hierarchy = hierarchies_default(&hierarchies);
+
+	add_columns(listing->report, "container", "container_id,runtime,pod,namespace,cgroup");
+	listing->names = names_open("");
+	if (!err && !listing->names)
+		err = fail_memory(error);
+	if (!err && !hierarchy)
+		err = fail(error, EOPNOTSUPP,
+			   "no cgroup hierarchy is mounted; mount one with \"mount -t cgroup2 none "
+			   "/sys/fs/cgroup\"");
+	if (!err) {
+		err = cgroup_walk(hierarchy, add_container, listing);
+		if (err)
+			err = fail(error, EIO, "cannot read %s: %s", hierarchy->mount,
+				   strerror(-err));
+	}
+	names_close(listing->names);
+	hierarchies_free(&hierarchies);
+	return err ?: ktally_report_sort(listing->report, "container", error);
+}
+
+static int list_topology(struct listing *listing, struct ktally_error *error)
+{
+	struct topology topology = {0};
+	int err = topology_load(&topology, SYSFS, error);
+
+	add_columns(listing->report, "cpu", "core,cluster,numa,socket");
+	cpu_list_for_each(cpu, &topology.online) {
+		const struct cpu_place *place;
+		struct report_row *row;
+		char number[16];
+
+		snprintf(number, sizeof(number), "%d", cpu);
+		if (err || listing->report->arena.failed || !text_matches(listing->pattern, number))
+			continue;
+		row = report_add_row(listing->report, KTALLY_ROW_PLAIN);
+		if (!row)
+			break;
+		place = &topology.places[cpu];
+		const int ids[] = {place->core, place->cluster, place->numa, place->socket};
+
+		row->keys[0] = value_integer(cpu);
+		for (size_t i = 0; i < ARRAY_SIZE(ids); i++)
+			if (ids[i] >= 0)
+				row->values[i] = value_integer(ids[i]);
+	}
+	topology_free(&topology);
+	return err;
+}
+
+static const struct {
+	const char *name;
+	int (*fill)(struct listing *listing, struct ktally_error *error);
+} listings[] = {
+	{"events", list_events},
+	{"containers", list_containers},
+	{"topology", list_topology},
+};
+
+int ktally_list(const char *what, const char *pattern, struct ktally_report **report,
+		struct ktally_error *error)
+{
+	struct nearest nearest = {.typed = what ? what : ""};
+
+	*report = NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(listings); i++) {
+		struct listing listing = {.pattern = pattern};
+		int err;
+
+		nearest_offer(&nearest, listings[i].name);
+		if (strcasecmp(nearest.typed, listings[i].name) != 0)
+			continue;
+		listing.report = report_create(listings[i].name);
+		err = listing.report ? listings[i].fill(&listing, error) : fail_memory(error);
+		if (!err)
+			return report_finish(listing.report, report, error);
+		ktally_report_free(listing.report);
+		return err;
+	}
+	return fail(error, EINVAL,
+		    "cannot list \"%s\"%s; there are events, containers and topology",
+		    nearest.typed, nearest_hint(&nearest));
+}

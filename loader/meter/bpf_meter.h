@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* A meter whose programs use the shared target, table and counters. */
+#pragma once
+
+#include "kernel/table.h"
+#include "meter/meter.h"
+#include "pmu/counters.h"
+#include "target/watch.h"
+
+struct bpf_meter {
+	struct ktally_meter meter;
+	struct programs programs;
+	struct watch watch;
+	struct table table;
+	struct counters counters;
+	table_visit take_cell; /* moves a cell or shared row into the ledger; gets this meter */
+	struct cpu_list ready; /* the CPUs whose events are open and alive */
+	int64_t hotplug_until_ns;
+	int64_t next_drain_ns;
+};
+
+/* Where a skeleton has the shared headers' variables. */
+struct bpf_meter_memory {
+	struct bpf_object_skeleton *skeleton;
+	struct target_settings *target;
+	struct table_settings *table;
+	struct counter_settings *counters;
+	struct target_shared *shared;
+	struct table_shared *table_shared;
+};
+
+#define BPF_METER_MEMORY(skel)                                                                     \
+	((struct bpf_meter_memory){(skel)->skeleton, &(skel)->rodata->target,                      \
+				   &(skel)->rodata->table, &(skel)->rodata->counters,              \
+				   &(skel)->bss->shared, &(skel)->bss->table_shared})
+
+/* The measured CPUs that are online now. */
+struct cpu_list bpf_meter_online(const struct bpf_meter *meter);
+
+/* Opening, in this order. Between the last two, a meter makes its own settings. */
+void bpf_meter_begin(struct bpf_meter *meter, const struct ktally_options *options);
+int bpf_meter_choose_counters(struct bpf_meter *meter, struct event_list *events,
+			      const bool *wanted, struct ktally_error *error);
+void bpf_meter_configure(struct bpf_meter *meter, struct bpf_meter_memory memory,
+			 struct table_shape shape, bool keeps_state);
+int bpf_meter_start(struct bpf_meter *meter, struct bpf_meter_memory memory,
+		    struct ktally_error *error);
+/* Ends what bpf_meter_begin() began, whatever happened since. */
+void bpf_meter_end(struct bpf_meter *meter);
+
+/* For struct meter_type. Release comes before the skeleton is destroyed. */
+int bpf_meter_enable(struct ktally_meter *meter, struct ktally_error *error);
+int bpf_meter_disable(struct ktally_meter *meter, struct ktally_error *error);
+int bpf_meter_poll(struct ktally_meter *meter, struct ktally_error *error);
+int bpf_meter_gather(struct ktally_meter *meter, struct ktally_error *error);
+void bpf_meter_release(struct ktally_meter *meter);
+
+/* Updates `lost`, after a meter has added more to the ledger. */
+void bpf_meter_count_losses(struct bpf_meter *meter);

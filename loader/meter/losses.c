@@ -1,0 +1,32 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "meter/losses.h"
+
+static const struct {
+	const char *name;
+	const char *advice;
+} causes[LOST_CAUSES] = {
+	[LOST_ROWS] = {"max-rows",
+		       "the table was full, so the excess is in the \"other\" row; raise "
+		       "--max-rows, or use a coarser --by"},
+	[LOST_TASKS] = {"tasks", "the kernel had no room to follow these tasks; select fewer, or "
+				 "select their cgroup"},
+	[LOST_COUNTER_READS] = {"counter-reads",
+				"a counter could not be read, so its counts are low; pin fewer "
+				"events, or stop other users of the counters"},
+	[LOST_SKIPPED_HOOKS] = {"skipped-hooks",
+				"a hook fired while another was interrupted on its CPU, so that "
+				"event was missed or went to the task before"},
+	[LOST_CGROUP_NAMES] = {"cgroup-names",
+			       "counts came from cgroups whose path is not known; run in the "
+			       "host's cgroup namespace, and keep the reader of the output moving"},
+	[LOST_HOTPLUG] = {"cpu-hotplug", "a CPU was going offline or coming online, and was not "
+					 "measured for a moment"},
+};
+
+void losses_show(struct ktally_report *report, const struct losses *now,
+		 const struct losses *before)
+{
+	for (int cause = 0; cause < LOST_CAUSES; cause++)
+		report_add_loss(report, causes[cause].name,
+				now->counts[cause] - before->counts[cause], causes[cause].advice);
+}

@@ -1,0 +1,220 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "meter/meter.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+
+static int no_descriptor(struct ktally_error *error)
+{
+	return fail(error, errno, "cannot make a descriptor: %s; raise \"ulimit -n\"",
+		    strerror(errno));
+}
+
+int meter_listen(struct ktally_meter *meter, int fd, struct ktally_error *error)
+{
+	struct epoll_event event = {.events = EPOLLIN};
+
+	return epoll_ctl(meter->epoll_fd, EPOLL_CTL_ADD, fd, &event) ? no_descriptor(error) : 0;
+}
+
+static int64_t date_ns(const struct ktally_meter *meter)
+{
+	return meter->epoch_ns + clock_ns(CLOCK_MONOTONIC);
+}
+
+static void restart_clock(struct ktally_meter *meter)
+{
+	meter->start_ns = meter->interval_start_ns = meter->disabled_ns = date_ns(meter);
+}
+
+int meter_create(struct ktally_meter **out, size_t size, const struct meter_type *type,
+		 struct ktally_error *error)
+{
+	struct ktally_meter *meter = calloc(1, size);
+
+	*out = meter;
+	if (!meter)
+		return fail_memory(error);
+	meter->type = type;
+	meter->epoch_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC);
+	restart_clock(meter);
+	meter->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	meter->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+	meter->stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (meter->epoll_fd < 0 || meter->timer_fd < 0 || meter->stop_fd < 0)
+		return no_descriptor(error);
+	return meter_listen(meter, meter->timer_fd, error);
+}
+
+int meter_deliver(struct ktally_meter *meter, int err, struct ktally_meter **out)
+{
+	if (err)
+		ktally_close(meter);
+	*out = err ? NULL : meter;
+	return err;
+}
+
+void ktally_close(struct ktally_meter *meter)
+{
+	if (!meter)
+		return;
+	ledger_free(&meter->ledger);
+	meter->type->release(meter);
+	target_free(&meter->target);
+	close(meter->epoll_fd);
+	close(meter->timer_fd);
+	close(meter->stop_fd);
+	free(meter);
+}
+
+int ktally_poll(struct ktally_meter *meter, struct ktally_error *error)
+{
+	int wait_ms = meter->type->poll(meter, error);
+	struct itimerspec timer = {0};
+
+	if (wait_ms < 0)
+		return wait_ms;
+	/* Setting the timer also makes it unreadable again. */
+	timer.it_value.tv_sec = wait_ms / 1000;
+	timer.it_value.tv_nsec = wait_ms % 1000 * MILLISECOND_NS + 1;
+	timerfd_settime(meter->timer_fd, 0, &timer, NULL);
+	return 0;
+}
+
+int ktally_enable(struct ktally_meter *meter, struct ktally_error *error)
+{
+	int err;
+
+	if (meter->enabled)
+		return 0;
+	err = ktally_poll(meter, error);
+	if (err)
+		return err;
+	if (!meter->started)
+		restart_clock(meter);
+	meter->started = meter->enabled = true;
+	err = meter->type->enable(meter, error);
+	if (err)
+		ktally_disable(meter, NULL);
+	return err;
+}
+
+int ktally_disable(struct ktally_meter *meter, struct ktally_error *error)
+{
+	if (!meter->enabled)
+		return 0;
+	meter->enabled = false;
+	meter->disabled_ns = date_ns(meter);
+	return meter->type->disable(meter, error);
+}
+
+int ktally_reset(struct ktally_meter *meter, struct ktally_error *error)
+{
+	bool was_enabled = meter->enabled;
+	/* Pausing also cuts short what is in progress, such as a wait. */
+	int err = ktally_disable(meter, error) ?: meter->type->gather(meter, error);
+
+	if (err)
+		return err;
+	ledger_reset(&meter->ledger);
+	meter->lost_at_reset = meter->lost_at_interval = meter->lost;
+	meter->started = false;
+	restart_clock(meter);
+	return was_enabled ? ktally_enable(meter, error) : 0;
+}
+
+int ktally_read(struct ktally_meter *meter, enum ktally_span span, struct ktally_report **out,
+		struct ktally_error *error)
+{
+	int64_t end_ns = meter->enabled ? date_ns(meter) : meter->disabled_ns;
+	bool total = span == KTALLY_TOTAL;
+	struct ktally_report *report;
+	int err;
+
+	*out = NULL;
+	if (!total && span != KTALLY_INTERVAL)
+		return fail(error, EINVAL, "unknown span %d", span);
+	err = meter->type->gather(meter, error);
+	if (err)
+		return err;
+	report = report_create(meter->type->kind);
+	if (!report)
+		return fail_memory(error);
+	report->final = total;
+	report->start_ns = total ? meter->start_ns : meter->interval_start_ns;
+	report->end_ns = end_ns;
+	ledger_add_keys(&meter->ledger, report);
+	meter->type->describe(meter, report);
+	losses_show(report, &meter->lost, total ? &meter->lost_at_reset : &meter->lost_at_interval);
+	if (report->arena.failed || ledger_show(&meter->ledger, report, span)) {
+		ktally_report_free(report);
+		return fail_memory(error);
+	}
+	if (!total) {
+		meter->interval_start_ns = end_ns;
+		meter->lost_at_interval = meter->lost;
+	}
+	return report_finish(report, out, error);
+}
+
+int ktally_fd(const struct ktally_meter *meter)
+{
+	return meter->epoll_fd;
+}
+
+int ktally_collect(struct ktally_meter *meter, int64_t timeout_ns, struct ktally_error *error)
+{
+	int64_t start_ns = clock_ns(CLOCK_MONOTONIC), left_ns = timeout_ns;
+	struct pollfd fds[] = {{meter->stop_fd, POLLIN, 0}, {meter->epoll_fd, POLLIN, 0}};
+
+	for (;;) {
+		struct timespec left = {left_ns / SECOND_NS, left_ns % SECOND_NS};
+		eventfd_t stops;
+		int err;
+
+		if (meter->target_ended && !meter->end_announced) {
+			meter->end_announced = true;
+			return KTALLY_STOPPED;
+		}
+		if (ppoll(fds, ARRAY_SIZE(fds), timeout_ns < 0 ? NULL : &left, NULL) < 0) {
+			if (errno != EINTR)
+				return fail(error, errno, "cannot wait: %s", strerror(errno));
+			return eventfd_read(meter->stop_fd, &stops) ? KTALLY_INTERRUPTED
+								    : KTALLY_STOPPED;
+		}
+		if (fds[0].revents && !eventfd_read(meter->stop_fd, &stops))
+			return KTALLY_STOPPED;
+		err = fds[1].revents ? ktally_poll(meter, error) : 0;
+		if (err)
+			return err;
+		left_ns = timeout_ns - (clock_ns(CLOCK_MONOTONIC) - start_ns);
+		if (timeout_ns >= 0 && left_ns <= 0)
+			return KTALLY_TIMED_OUT;
+	}
+}
+
+void ktally_stop(struct ktally_meter *meter)
+{
+	int saved = errno;
+
+	eventfd_write(meter->stop_fd, 1);
+	errno = saved;
+}
+
+bool ktally_target_ended(const struct ktally_meter *meter)
+{
+	return meter->target_ended;
+}
+
+const char *ktally_describe(const struct ktally_meter *meter)
+{
+	return meter->description;
+}

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What all meters have in common. The life cycle of ktally.h is written once, on top of this. */
+#pragma once
+
+#include "kernel/features.h"
+#include "meter/losses.h"
+#include "rows/ledger.h"
+
+struct meter_type {
+	const char *kind;
+	int (*enable)(struct ktally_meter *meter, struct ktally_error *error);
+	int (*disable)(struct ktally_meter *meter, struct ktally_error *error);
+	/* Deals with whatever is due. Returns within how many milliseconds it wants another call.
+	 */
+	int (*poll)(struct ktally_meter *meter, struct ktally_error *error);
+	/* Brings the ledger and `lost` up to date, for a read. */
+	int (*gather)(struct ktally_meter *meter, struct ktally_error *error);
+	/* Adds value columns and notes. */
+	void (*describe)(struct ktally_meter *meter, struct ktally_report *report);
+	/* Frees what the meter has beyond this struct; it may be half built. */
+	void (*release)(struct ktally_meter *meter);
+};
+
+/* The start of each meter's own struct. */
+struct ktally_meter {
+	const struct meter_type *type;
+	struct features features;
+	struct target target;
+	struct ledger ledger;
+	char description[200];
+	bool enabled;
+	bool started; /* has been enabled since open or reset */
+	bool target_ended;
+	bool end_announced;
+	int epoll_fd;
+	int timer_fd;
+	int stop_fd;
+	int64_t epoch_ns; /* from the monotonic clock to the date, fixed so that spans never jump */
+	int64_t start_ns;
+	int64_t interval_start_ns;
+	int64_t disabled_ns;
+	struct losses lost; /* since open */
+	struct losses lost_at_reset;
+	struct losses lost_at_interval;
+};
+
+/* Makes a meter whose own struct has `size` bytes. From here on, ktally_close() frees it. */
+int meter_create(struct ktally_meter **meter, size_t size, const struct meter_type *type,
+		 struct ktally_error *error);
+/* Polls the meter whenever `fd` is readable. */
+int meter_listen(struct ktally_meter *meter, int fd, struct ktally_error *error);
+/* Hands over a meter that was opened with the result `err`, or closes it. */
+int meter_deliver(struct ktally_meter *meter, int err, struct ktally_meter **out);

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* From the ledger's rows to a report's. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "rows/ledger_row.h"
+
+struct showing {
+	struct ledger *ledger;
+	struct ktally_report *report;
+	enum ktally_span span;
+	bool *selector_shown;
+	void *blank; /* sums that stay zero */
+	void *total;
+};
+
+void ledger_add_keys(const struct ledger *ledger, struct ktally_report *report)
+{
+	const struct keys *keys = &ledger->target->keys;
+
+	for (size_t i = 0; i < keys->column_count; i++)
+		report_add_key(report, field_name(keys->columns[i].field),
+			       keys->columns[i].annotation);
+}
+
+static struct report_row *show_sums(struct showing *showing, enum ktally_row_kind kind,
+				    const void *sums)
+{
+	const struct sums_type *type = &showing->ledger->type;
+	struct report_row *row = report_add_row(showing->report, kind);
+
+	if (row)
+		type->show(type->context, showing->report, row, sums, showing->span);
+	return row;
+}
+
+static void show_labels(struct showing *showing, struct report_row *shown, const char *identifying,
+			const char *annotations)
+{
+	const struct keys *keys = &showing->ledger->target->keys;
+
+	for (size_t i = 0; i < keys->column_count; i++) {
+		struct label label =
+			label_unpack(keys->columns[i].identifies ? &identifying : &annotations);
+
+		if (label.type == KTALLY_TEXT)
+			shown->keys[i] = report_text(showing->report, label.text);
+		else if (label.type == KTALLY_INTEGER)
+			shown->keys[i] = value_integer(label.number);
+	}
+}
+
+static int show_row(struct showing *showing, const struct ledger_row *row)
+{
+	const struct sums_type *type = &showing->ledger->type;
+	const struct row_identity *identity = dict_key(&showing->ledger->rows, row, NULL);
+	struct report_row *shown = show_sums(showing, identity->kind, row->sums);
+
+	if (!shown)
+		return -ENOMEM;
+	if (identity->kind != KTALLY_ROW_OTHER)
+		show_labels(showing, shown, (const char *)(identity + 1), row->annotations);
+	if (identity->selector != NO_SELECTOR)
+		showing->selector_shown[identity->selector] = true;
+	if (showing->ledger->total || identity->kind == KTALLY_ROW_IDLE)
+		return 0;
+	return type->merge(type->context, showing->total, row->sums);
+}
+
+/* A selector that did nothing has a row of zeros, unless what it did may be in the "other" row. */
+static int show_idle_selectors(struct showing *showing, bool overflowed)
+{
+	const struct target *target = showing->ledger->target;
+	size_t column = 0;
+
+	if (!target->keys.by[KEY_TARGET])
+		return 0;
+	while (target->keys.columns[column].field != FIELD_TARGET)
+		column++;
+	for (size_t i = 0; i < target->selectors.count; i++) {
+		struct report_row *row;
+
+		if (showing->selector_shown[i])
+			continue;
+		row = overflowed ? report_add_row(showing->report, KTALLY_ROW_PLAIN)
+				 : show_sums(showing, KTALLY_ROW_PLAIN, showing->blank);
+		if (!row)
+			return -ENOMEM;
+		row->keys[column] = report_text(showing->report, target->selectors.items[i].label);
+	}
+	return 0;
+}
+
+static int show_all(struct showing *showing)
+{
+	struct ledger *ledger = showing->ledger;
+	bool overflowed = false;
+
+	for (struct ledger_row *row = dict_first(&ledger->rows); row; row = dict_next(row)) {
+		const struct row_identity *identity = dict_key(&ledger->rows, row, NULL);
+
+		if (showing->span == KTALLY_INTERVAL && !row->in_interval)
+			continue;
+		overflowed |= identity->kind == KTALLY_ROW_OTHER;
+		if (show_row(showing, row))
+			return -ENOMEM;
+	}
+	if (show_idle_selectors(showing, overflowed))
+		return -ENOMEM;
+	if (!show_sums(showing, KTALLY_ROW_TOTAL, ledger->total ? ledger->total : showing->total))
+		return -ENOMEM;
+	return 0;
+}
+
+static void close_interval(struct ledger *ledger)
+{
+	for (struct ledger_row *row = dict_first(&ledger->rows); row; row = dict_next(row)) {
+		if (row->in_interval)
+			ledger->type.close_interval(ledger->type.context, row->sums);
+		row->in_interval = false;
+	}
+	if (ledger->total)
+		ledger->type.close_interval(ledger->type.context, ledger->total);
+}
+
+int ledger_show(struct ledger *ledger, struct ktally_report *report, enum ktally_span span)
+{
+	struct showing showing = {
+		.ledger = ledger,
+		.report = report,
+		.span = span,
+		.selector_shown = calloc(ledger->target->selectors.count, sizeof(bool)),
+		.blank = calloc(1, ledger->type.size),
+		.total = calloc(1, ledger->type.size),
+	};
+	int err = showing.selector_shown && showing.blank && showing.total ? show_all(&showing)
+									   : -ENOMEM;
+
+	if (!err && span == KTALLY_INTERVAL)
+		close_interval(ledger);
+	if (showing.total && ledger->type.release)
+		ledger->type.release(ledger->type.context, showing.total);
+	free(showing.selector_shown);
+	free(showing.blank);
+	free(showing.total);
+	return err;
+}

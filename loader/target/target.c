@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "target/target.h"
+
+#include "base/error.h"
+
+bool target_needs_cgroups(const struct target *target)
+{
+	return target->selectors.cgroups || keys_need_cgroup(&target->keys);
+}
+
+bool target_is_tasks(const struct target *target)
+{
+	return !target->selectors.whole_machine && !target->selectors.cgroups;
+}
+
+static int choose_cpus(struct target *target, const char *typed, struct ktally_error *error)
+{
+	int err = topology_load(&target->topology, SYSFS, error);
+
+	if (err)
+		return err;
+	if (typed)
+		return cpu_list_parse(&target->cpus, typed, &target->topology, error);
+	target->all_cpus = true;
+	for (int cpu = 0; cpu < target->topology.cpu_count; cpu++)
+		cpu_list_set(&target->cpus, cpu, true);
+	return 0;
+}
+
+int target_init(struct target *target, const struct ktally_options *options, const char *usual_by,
+		struct ktally_error *error)
+{
+	int err;
+
+	if (options->max_rows > LARGEST_MAX_ROWS)
+		return fail(error, E2BIG, "--max-rows is past the limit of %u", LARGEST_MAX_ROWS);
+	target->max_rows = options->max_rows ? options->max_rows : DEFAULT_MAX_ROWS;
+	err = keys_parse(&target->keys, options->by ? options->by : usual_by, options->depth,
+			 error);
+	if (!err)
+		err = choose_cpus(target, options->cpus, error);
+	if (!err)
+		err = hierarchies_load(&target->hierarchies, "/proc/self", error);
+	if (!err)
+		err = selectors_import(&target->selectors, options, &target->hierarchies, error);
+	if (err || !target_needs_cgroups(target))
+		return err;
+	if (!target->selectors.hierarchy)
+		return fail(
+			error, EOPNOTSUPP,
+			"no cgroup hierarchy is mounted; mount one with \"mount -t cgroup2 none "
+			"/sys/fs/cgroup\", or use --by process");
+	if (cgroups_init(&target->cgroups, &target->selectors, keys_need_names(&target->keys)))
+		return fail_memory(error);
+	return 0;
+}
+
+void target_free(struct target *target)
+{
+	cgroups_free(&target->cgroups);
+	selectors_free(&target->selectors);
+	hierarchies_free(&target->hierarchies);
+	topology_free(&target->topology);
+}

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Who a meter measures, where, and how its rows are cut: ktally_options, checked. */
+#pragma once
+
+#include "pmu/topology.h"
+#include "target/cgroups.h"
+#include "target/keys.h"
+
+#define SYSFS "/sys"
+#define DEFAULT_MAX_ROWS 65536
+#define LARGEST_MAX_ROWS (1U << 24)
+
+struct target {
+	struct hierarchies hierarchies;
+	struct selectors selectors;
+	struct keys keys;
+	struct topology topology;
+	struct cpu_list cpus; /* to be measured whenever they are online */
+	bool all_cpus;
+	size_t max_rows;
+	struct cgroups cgroups; /* in use if target_needs_cgroups() */
+};
+
+/* `target` starts zeroed, and is freed whatever the result. `usual_by` stands in for no `by`. */
+int target_init(struct target *target, const struct ktally_options *options, const char *usual_by,
+		struct ktally_error *error);
+void target_free(struct target *target);
+
+bool target_needs_cgroups(const struct target *target);
+/* Whether all of it is processes and threads, which can end. */
+bool target_is_tasks(const struct target *target);

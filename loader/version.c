@@ -1,0 +1,7 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "ktally.h"
+
+const char *ktally_version(void)
+{
+	return "0.1.0";
+}
