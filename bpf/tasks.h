@@ -49,8 +49,8 @@ static __always_inline __u64 task_handle(struct task_struct *task)
 {
 	__u64 handle = (__u64)task;
 
-	/* To the verifier, the difference of two pointers is a plain number. */
-	asm volatile("%0 -= %1" : "+r"(handle) : "r"(&shared));
+	/* To the verifier, a negated pointer is a plain number. */
+	asm("%0 = -%0" : "+r"(handle));
 	return handle;
 }
 

@@ -79,7 +79,7 @@ static int try_counter_times(void)
 		{0},
 		SET(BPF_REG_2, 0),
 		{.code = BPF_ALU64 | BPF_MOV | BPF_X, .dst_reg = BPF_REG_3, .src_reg = BPF_REG_10},
-		{.code = BPF_ALU64 | BPF_SUB, .dst_reg = BPF_REG_3, .imm = size},
+		{.code = BPF_ALU64 | BPF_ADD, .dst_reg = BPF_REG_3, .imm = -size},
 		SET(BPF_REG_4, size),
 		CALL(BPF_FUNC_perf_event_read_value),
 		RETURN,
