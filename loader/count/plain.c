@@ -341,7 +341,7 @@ static int check_request(const struct ktally_meter *meter, struct ktally_error *
 	const struct ktally_error *why = &meter->features.no_bpf;
 
 	if (!target_is_tasks(target))
-		return fail(error, why->code, "measuring %s takes BPF: %s",
+		return fail(error, why->code, "cannot measure %s without BPF: %s",
 			    target->selectors.whole_machine ? "the whole machine" : "cgroups",
 			    why->message);
 	if (!target->all_cpus || target->keys.column_count > target->keys.by[KEY_TARGET])
