@@ -228,7 +228,7 @@ Test(count_keys, overflow_is_reported_in_text)
 
 	expect_contains(text, "other");
 	expect_contains(text, "--max-rows");
-	expect_contains(text, "4,000");
+	expect_contains(text, " 4000 ");
 }
 
 Test(count_keys, overflow_fails_a_strict_run)
