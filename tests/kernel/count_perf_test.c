@@ -30,21 +30,26 @@ static double perf_count(pid_t pid, const char *event)
 	return strtod(line, NULL) * (text_after(strchr(line, ','), ",msec,") ? 1e6 : 1);
 }
 
-static void expect_agreement(json_object *report, pid_t pid)
+static void expect_agreement(json_object *report, pid_t pid, struct task_figures before)
 {
 	json_object *row = printed_row(report, "pid=%d", pid);
 	int64_t time = (int64_t)perf_count(pid, "task-clock");
+	int64_t scheduled = figures_of_task_since(pid, before).cpu_ns;
 
 	expect_equal(printed_value(row, "page-faults"), perf_count(pid, "page-faults"));
 	expect_equal(printed_value(row, "context-switches"), perf_count(pid, "context-switches"));
 	expect_equal(printed_value(row, "cpu-migrations"), perf_count(pid, "cpu-migrations"));
-	expect_between(printed_value(row, "task-clock"), time * 98 / 100, time * 102 / 100);
+	/* perf's clock stops during a switch, which is slow in an emulator; the scheduler's runs.
+	 */
+	expect_between(printed_value(row, "task-clock"), time * 98 / 100,
+		       (time > scheduled ? time : scheduled) * 102 / 100);
 }
 
 Test(count_perf, each_process_agrees_with_perf_stat)
 {
 	struct child *actors[2];
 	struct child *perfs[2];
+	struct task_figures before[2];
 	json_object *report;
 	struct run *run;
 
@@ -53,6 +58,7 @@ Test(count_perf, each_process_agrees_with_perf_stat)
 		actors[i] = actor_start("join %s pin %d", sandbox_cgroup("web"), sandbox.first_cpu);
 		actor_settle(actors[i]);
 		perfs[i] = start_perf(actors[i]->pid);
+		before[i] = figures_of_task(actors[i]->pid);
 	}
 	run = run_start("count --cgroup $CG/web --by process -e " EVENTS);
 	for (int i = 0; i < 2; i++)
@@ -68,5 +74,5 @@ Test(count_perf, each_process_agrees_with_perf_stat)
 	}
 	report = run_stop(run);
 	for (int i = 0; i < 2; i++)
-		expect_agreement(report, actors[i]->pid);
+		expect_agreement(report, actors[i]->pid, before[i]);
 }
