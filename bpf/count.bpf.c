@@ -83,20 +83,35 @@ static __always_inline void claim_cell(struct count_cpu *cpu, __u64 now)
 	cpu->cell = first + index;
 }
 
-/* Charges the CPU's owner with all that happened since it was last charged. */
-static __always_inline void settle(struct count_cpu *cpu, __u64 now)
+static __always_inline struct count_cell *owners_cell(const struct count_cpu *cpu)
 {
-	struct count_cell *cell = cpu->owner.kind != OWNER_NOBODY ? cell_at(cpu->cell) : NULL;
+	return cpu->owner.kind != OWNER_NOBODY ? cell_at(cpu->cell) : NULL;
+}
 
+static __always_inline void settle_time(struct count_cpu *cpu, struct count_cell *cell, __u64 now)
+{
 	if (cell) {
 		cell->sums.words[WORD_TIME] += now - cpu->since_ns;
 		cell->sums.words[WORD_SWITCHES] += cpu->switches;
 		cell->sums.words[WORD_MIGRATIONS] += cpu->migrations;
 	}
-	advance_counters(cpu->cpu, cpu->readings, cell ? &cell->sums.words[FIXED_WORDS] : NULL);
 	cpu->switches = 0;
 	cpu->migrations = 0;
 	cpu->since_ns = now;
+}
+
+static __always_inline void settle_counters(struct count_cpu *cpu, struct count_cell *cell)
+{
+	advance_counters(cpu->cpu, cpu->readings, cell ? &cell->sums.words[FIXED_WORDS] : NULL);
+}
+
+/* Charges the CPU's owner with all that happened since it was last charged. */
+static __always_inline void settle(struct count_cpu *cpu, __u64 now)
+{
+	struct count_cell *cell = owners_cell(cpu);
+
+	settle_time(cpu, cell, now);
+	settle_counters(cpu, cell);
 }
 
 static __always_inline void adopt(struct count_cpu *cpu, const struct owner *owner, __u64 now)
@@ -129,12 +144,26 @@ static __always_inline struct task_state *state_if_measured(struct task_struct *
 	return task_state_create(task);
 }
 
+/* `task` has just got the CPU, whose owner is already its own. */
+static __always_inline void end_wait(struct count_cpu *cpu, struct task_struct *task,
+				     struct task_state *state, __u64 now)
+{
+	struct count_cell *cell = cpu->owner.kind == OWNER_TASK ? cell_at(cpu->cell) : NULL;
+	__u64 waited = now - state->meter.wait.since_ns;
+
+	state->meter.wait.since_ns = 0;
+	if (cell && (__s64)waited > 0) {
+		cell->sums.words[WORD_WAIT] += waited;
+		cell->sums.words[WORD_THROTTLED] +=
+			wait_throttled(&state->meter.wait, task, waited);
+	}
+}
+
 static __always_inline void switch_waits(struct count_cpu *cpu, struct task_struct *prev,
 					 bool preempted, struct task_struct *next)
 {
 	struct task_state *state = state_if_measured(prev);
-	struct count_cell *cell;
-	__u64 now = 0, waited;
+	__u64 now = 0;
 
 	if (state && (preempted || task_is_runnable(prev))) {
 		now = bpf_ktime_get_ns();
@@ -142,28 +171,62 @@ static __always_inline void switch_waits(struct count_cpu *cpu, struct task_stru
 	} else if (state) {
 		state->meter.wait.since_ns = 0;
 	}
-
 	state = task_state_find(next);
-	if (!is_waiting(state))
-		return;
-	waited = (now ? now : bpf_ktime_get_ns()) - state->meter.wait.since_ns;
-	state->meter.wait.since_ns = 0;
-	cell = cpu->owner.kind == OWNER_TASK && !cpu->control.busy ? cell_at(cpu->cell) : NULL;
-	if (cell && (__s64)waited > 0) {
-		cell->sums.words[WORD_WAIT] += waited;
-		cell->sums.words[WORD_THROTTLED] +=
-			wait_throttled(&state->meter.wait, next, waited);
+	if (is_waiting(state))
+		end_wait(cpu, next, state, now ? now : bpf_ktime_get_ns());
+}
+
+/*
+ * The running task got the CPU in a switch that the hook did not see. The scheduler knows when, so
+ * time can be put right. The counters can be split only if that was `just_now`; else they go to
+ * the likelier side, and that is a loss.
+ */
+__noinline int catch_up(bool just_now)
+{
+	struct task_struct *task = current_task();
+	struct count_cpu *cpu = this_cpu();
+	__u64 now = bpf_ktime_get_ns(), ran = just_now ? 0 : time_since_arrival(task);
+	struct task_state *state;
+	struct owner owner = {};
+
+	if (!cpu)
+		return 0;
+	if (ran > now - cpu->since_ns)
+		ran = now - cpu->since_ns;
+	cpu->running = task_handle(task);
+	cpu->switches++;
+	owner_of(&owner, task);
+	if (!same_owner(&owner, &cpu->owner)) {
+		struct count_cell *cell = owners_cell(cpu);
+		bool mostly_the_new = cell ? 2 * ran > now - cpu->since_ns : cpu->switches <= 2;
+
+		if (just_now || !mostly_the_new)
+			settle_counters(cpu, cell);
+		settle_time(cpu, cell, now - ran);
+		adopt(cpu, &owner, now);
+		if (!just_now && counters.count) {
+			lose(LOSS_UNSEEN_SWITCHES);
+			send_news(NOTE_SWITCH_UNSEEN);
+		}
 	}
+	state = count.waits && count_shared.tracks_waits ? task_state_find(task) : NULL;
+	if (is_waiting(state))
+		end_wait(cpu, task, state, now - ran);
+	return 0;
+}
+
+static __always_inline void expect_running(struct count_cpu *cpu, struct task_struct *task,
+					   bool just_now)
+{
+	if (cpu->control.measuring && cpu->running != task_handle(task))
+		catch_up(just_now);
 }
 
 static __always_inline void switch_owner(struct count_cpu *cpu, struct task_struct *next)
 {
 	struct owner owner = {};
 
-	if (cpu->control.busy) {
-		lose(LOSS_SKIPPED_HOOKS);
-		return;
-	}
+	cpu->running = task_handle(next);
 	/* As in perf, a switch counts for the task that leaves, a migration for the one that comes.
 	 */
 	cpu->switches++;
@@ -187,10 +250,29 @@ int BPF_PROG(count_switch, bool preempted, struct task_struct *prev, struct task
 
 	if (!cpu)
 		return 0;
+	if (cpu->control.busy) {
+		lose(LOSS_SKIPPED_HOOKS);
+		return 0;
+	}
+	expect_running(cpu, prev, false);
 	if (cpu->control.measuring)
 		switch_owner(cpu, next);
 	if (count.waits && count_shared.tracks_waits)
 		switch_waits(cpu, prev, preempted, next);
+	return 0;
+}
+
+/* Attached only on a kernel that has been seen to keep some switches from the hook above. */
+SEC("raw_tp/sched_exit_tp")
+int switch_arrival(void *context)
+{
+	struct task_struct *task = current_task();
+	struct count_cpu *cpu = this_cpu();
+
+	if (!cpu || cpu->running == task_handle(task) || !cpu_enter(&cpu->control))
+		return 0;
+	expect_running(cpu, task, true);
+	cpu_leave(&cpu->control);
 	return 0;
 }
 
@@ -201,6 +283,7 @@ static __always_inline void meter_owner_changed(struct task_struct *task, const 
 
 	if (!cpu || !cpu_enter(&cpu->control))
 		return;
+	expect_running(cpu, task, false);
 	if (owner_of(&owner, task) && new_comm && rows_are_by_task() &&
 	    (rows_take_own_comm() || PEEK(task, pid) == PEEK(task, tgid))) {
 		__builtin_memset(owner.comm, 0, sizeof(owner.comm));
@@ -219,8 +302,9 @@ static __always_inline void meter_owner_changed(struct task_struct *task, const 
 SEC("raw_tp")
 int table_control(__u64 *args)
 {
-	__u64 command = args[0], half = args[1], now = bpf_ktime_get_ns();
+	__u64 command = args[0], half = args[1], now;
 	__u32 number = bpf_get_smp_processor_id();
+	struct task_struct *task = current_task();
 	struct count_cpu *cpu = cpu_state(number);
 	struct owner owner = {};
 
@@ -228,6 +312,8 @@ int table_control(__u64 *args)
 		return CONTROL_BUSY;
 	if (command != CONTROL_START && !cpu->control.measuring)
 		return 0;
+	expect_running(cpu, task, false);
+	now = bpf_ktime_get_ns();
 	if (command == CONTROL_STOP) {
 		stop(cpu, now);
 		return 0;
@@ -235,7 +321,8 @@ int table_control(__u64 *args)
 	cpu->cpu = number;
 	settle(cpu, now);
 	turn_to(&cpu->control, number, half);
-	owner_of(&owner, current_task());
+	cpu->running = task_handle(task);
+	owner_of(&owner, task);
 	adopt(cpu, &owner, now);
 	cpu->control.measuring = true;
 	return 0;

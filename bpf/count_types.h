@@ -42,6 +42,7 @@ struct count_cpu {
 	__u64 switches; /* these three are not yet in the owner's cell */
 	__u64 migrations;
 	__u64 since_ns;
+	__u64 running; /* the handle of the task that was last seen to get the CPU */
 	struct owner owner;
 	__u32 cell;
 	__u32 cpu;

@@ -78,8 +78,12 @@ int target_seed(struct bpf_iter__task *context)
 	tid = visible_id(task) | SELECTED_THREAD;
 	process = bpf_map_lookup_elem(&selected_ids, &pid);
 	thread = bpf_map_lookup_elem(&selected_ids, &tid);
-	if (!process && !thread)
-		return 0;
+	barrier_var(process); /* or the compiler would test the two pointers' bitwise or */
+	if (!process) {
+		barrier_var(thread);
+		if (!thread)
+			return 0;
+	}
 	state = task_state_obtain(task);
 	if (!state)
 		return 0;
@@ -158,7 +162,7 @@ SEC("tp_btf/cgroup_mkdir")
 int BPF_PROG(target_mkdir, struct cgroup *cgroup)
 {
 	struct note note = {.kind = NOTE_CGROUP_MADE};
-	long length;
+	__u64 length;
 
 	if (!in_hierarchy(cgroup))
 		return 0;
@@ -173,7 +177,7 @@ int BPF_PROG(target_mkdir, struct cgroup *cgroup)
 	length = bpf_probe_read_kernel_str(note.name, sizeof(note.name),
 					   BPF_CORE_READ(cgroup, kn, name));
 	/* For a name that is too long, the loader reads the tree again. */
-	if (length > 0 && length < NOTE_NAME_SIZE)
+	if (length < NOTE_NAME_SIZE)
 		send_note(&note, __builtin_offsetof(struct note, name) + length);
 	else
 		send_news(NOTE_CGROUP_RENAMED);

@@ -58,6 +58,8 @@ static void check_features(struct doctor *doctor)
 		 "by helper calls, which costs more per event", "use Linux 5.11 or later"},
 		{FEATURE_SAFE_ALLOC, "table memory", "taken as rows are used",
 		 "taken in full at the start", "use Linux 6.1 or later, or a smaller --max-rows"},
+		{FEATURE_EVERY_SWITCH, "switch hook", "one, and another if a switch goes unseen",
+		 "the arriving task checks each switch too", NULL},
 	};
 	const struct features *features = &doctor->features;
 	struct arena *arena = &doctor->report->arena;

@@ -67,7 +67,7 @@ struct ktally_options {
 	uint32_t depth;	       /* fold deeper cgroups into their ancestor at this depth */
 	uint32_t max_rows;     /* capacity of the tables */
 	const char *fallbacks; /* fallbacks to force, by name; see docs/kernels.md */
-	/* Receives details for troubleshooting, a line at a time. */
+	/* Receives details for troubleshooting during the open, a line at a time. */
 	void (*log)(void *log_context, const char *line);
 	void *log_context;
 };

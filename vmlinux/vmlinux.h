@@ -68,6 +68,10 @@ struct sched_entity {
 	struct cfs_rq *cfs_rq;
 };
 
+struct sched_info {
+	unsigned long long last_arrival;
+};
+
 struct task_struct {
 	unsigned int __state;
 	unsigned int flags;
@@ -81,6 +85,7 @@ struct task_struct {
 	__u64 start_time;
 	char comm[16];
 	struct sched_entity se;
+	struct sched_info sched_info;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
 	struct signal_struct *signal;

@@ -224,6 +224,7 @@ static void configure(struct count_meter *meter)
 			    meter->columns.waits);
 	meter->skeleton->rodata->count.migrations = meter->migrations_fd >= 0;
 	meter->skeleton->rodata->count.waits = meter->columns.waits;
+	programs_want(&meter->bpf.programs, "switch_arrival", counter_bytes);
 	for (size_t i = 0; i < ARRAY_SIZE(wait_programs); i++)
 		programs_want(&meter->bpf.programs, wait_programs[i], meter->columns.waits);
 }

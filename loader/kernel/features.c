@@ -32,6 +32,7 @@ static const char *const fallback_names[FEATURE_COUNT] = {
 	[FEATURE_TYPED_TASK] = "probe-read",
 	[FEATURE_COUNTER_TIMES] = "counter-read",
 	[FEATURE_SAFE_ALLOC] = "prealloc",
+	[FEATURE_EVERY_SWITCH] = "second-hook",
 };
 
 const char *feature_fallback_name(enum feature feature)
@@ -148,6 +149,8 @@ static int try_feature(struct features *features, enum feature feature)
 	case FEATURE_SAFE_ALLOC:
 		/* Trying it is what would be unsafe; this map type came in the same release. */
 		return try_ring(BPF_MAP_TYPE_USER_RINGBUF);
+	case FEATURE_EVERY_SWITCH:
+		return 0;
 	default:
 		return try_bpf(&features->no_bpf);
 	}

@@ -93,33 +93,52 @@ int programs_load(struct programs *programs, struct bpf_object_skeleton *skeleto
 	struct bpf_map *map;
 	int err;
 
-	bpf_object__for_each_map(map,
-				 programs->object) if (!programs->features->has[FEATURE_SAFE_ALLOC])
-		bpf_map__set_map_flags(map, bpf_map__map_flags(map) & ~BPF_F_NO_PREALLOC);
+	bpf_object__for_each_map(map, programs->object)
+		if (!programs->features->has[FEATURE_SAFE_ALLOC])
+			bpf_map__set_map_flags(map, bpf_map__map_flags(map) & ~BPF_F_NO_PREALLOC);
 	err = bpf_object__load_skeleton(skeleton);
 	return err ? explain(programs, "load", err, error) : 0;
+}
+
+static int attach(struct programs *programs, const struct bpf_program *program)
+{
+	struct bpf_link *link = bpf_program__attach(program);
+	struct program_link *attached;
+
+	if (!link)
+		return -errno;
+	attached = array_push(programs->links, programs->link_count);
+	if (!attached) {
+		bpf_link__destroy(link);
+		return -ENOMEM;
+	}
+	*attached = (struct program_link){.program = program, .link = link};
+	return 0;
 }
 
 int programs_attach(struct programs *programs, struct ktally_error *error)
 {
 	struct bpf_program *program;
 
-	bpf_object__for_each_program(program, programs->object)
-	{
-		struct program_link *attached;
+	bpf_object__for_each_program(program, programs->object) {
+		int err = 0;
 
-		if (!bpf_program__autoload(program) ||
-		    bpf_program__type(program) != BPF_PROG_TYPE_TRACING)
-			continue;
-		attached = array_push(programs->links, programs->link_count);
-		if (!attached)
-			return fail_memory(error);
-		attached->program = program;
-		attached->link = bpf_program__attach(program);
-		if (!attached->link)
-			return explain(programs, "attach", -errno, error);
+		if (bpf_program__autoload(program) &&
+		    bpf_program__type(program) == BPF_PROG_TYPE_TRACING)
+			err = attach(programs, program);
+		if (err)
+			return explain(programs, "attach", err, error);
 	}
 	return 0;
+}
+
+void programs_attach_late(struct programs *programs, const char *name)
+{
+	const struct bpf_program *program =
+		bpf_object__find_program_by_name(programs->object, name);
+
+	if (program && bpf_program__autoload(program))
+		attach(programs, program);
 }
 
 void programs_detach(struct programs *programs)

@@ -34,6 +34,8 @@ int programs_load(struct programs *programs, struct bpf_object_skeleton *skeleto
 		  struct ktally_error *error);
 /* Attaches every loaded tracepoint program and iterator. */
 int programs_attach(struct programs *programs, struct ktally_error *error);
+/* Attaches a raw_tp program, if it was loaded and the kernel has its tracepoint. */
+void programs_attach_late(struct programs *programs, const char *program);
 void programs_detach(struct programs *programs);
 
 /* Runs a raw_tp program on a CPU, or here if that is -1. Returns its result or a negative errno. */

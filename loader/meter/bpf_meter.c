@@ -34,6 +34,7 @@ void bpf_meter_begin(struct bpf_meter *meter, const struct ktally_options *optio
 void bpf_meter_end(struct bpf_meter *meter)
 {
 	counters_end_trials(&meter->counters);
+	meter->programs.log = NULL; /* its context need not outlive the open */
 	programs_release_log();
 }
 
@@ -187,6 +188,17 @@ int bpf_meter_disable(struct ktally_meter *base, struct ktally_error *error)
 	return table_control_all(&meter->table, CONTROL_STOP, error) ?: drain(meter, false, error);
 }
 
+/* It doubles the cost of a switch, and kernels before 6.15 lack it: then the loss goes on. */
+static void add_second_hook(struct bpf_meter *meter)
+{
+	if (meter->tried_second_hook)
+		return;
+	meter->tried_second_hook = true;
+	programs_capture_log(&meter->programs);
+	programs_attach_late(&meter->programs, "switch_arrival");
+	programs_release_log();
+}
+
 int bpf_meter_poll(struct ktally_meter *base, struct ktally_error *error)
 {
 	struct bpf_meter *meter = (struct bpf_meter *)base;
@@ -200,6 +212,9 @@ int bpf_meter_poll(struct ktally_meter *base, struct ktally_error *error)
 		err = drain(meter, false, error);
 	if (err)
 		return err;
+	if (watch_heard(&meter->watch, NOTE_SWITCH_UNSEEN) ||
+	    !base->features.has[FEATURE_EVERY_SWITCH])
+		add_second_hook(meter);
 	base->target_ended = watch_target_ended(&meter->watch);
 	if (meter->hotplug_until_ns || cgroups_expectant(&base->target.cgroups))
 		return EAGER_POLL_MS;
@@ -217,6 +232,7 @@ void bpf_meter_count_losses(struct bpf_meter *meter)
 	lost[LOST_COUNTER_READS] = in_kernel[LOSS_COUNTER_READS];
 	lost[LOST_SKIPPED_HOOKS] =
 		in_kernel[LOSS_SKIPPED_HOOKS] + programs_skipped(&meter->programs);
+	lost[LOST_UNSEEN_SWITCHES] = in_kernel[LOSS_UNSEEN_SWITCHES];
 	lost[LOST_CGROUP_NAMES] = ledger->unnamed;
 }
 

@@ -15,6 +15,7 @@ struct bpf_meter {
 	struct counters counters;
 	table_visit take_cell; /* moves a cell or shared row into the ledger; gets this meter */
 	struct cpu_list ready; /* the CPUs whose events are open and alive */
+	bool tried_second_hook;
 	int64_t hotplug_until_ns;
 	int64_t next_drain_ns;
 };

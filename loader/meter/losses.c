@@ -16,6 +16,10 @@ static const struct {
 	[LOST_SKIPPED_HOOKS] = {"skipped-hooks",
 				"a hook fired while another was interrupted on its CPU, so that "
 				"event was missed or went to the task before"},
+	[LOST_UNSEEN_SWITCHES] =
+		{"unseen-switches",
+		 "the kernel kept a context switch from BPF, so one time slice's counters may be "
+		 "with the task before or after; --fallback second-hook prevents that"},
 	[LOST_CGROUP_NAMES] = {"cgroup-names",
 			       "counts came from cgroups whose path is not known; run in the "
 			       "host's cgroup namespace, and keep the reader of the output moving"},
