@@ -56,30 +56,37 @@ static __always_inline void evict(struct count_cpu *cpu, struct count_cell *cell
 	}
 }
 
-/* Gives the CPU's owner a cell: one of two, where the one longer out of use makes way. */
+/* Of the owner's two cells, the one longer out of use makes way. Returns the one that it gets. */
+static __noinline __u32 find_cell(struct count_cpu *cpu, __u32 index)
+{
+	struct count_cell *cell = cell_at(cpu->control.first_cell + index);
+	struct count_cell *twin = cell_at(cpu->control.first_cell + (index ^ 1));
+
+	if (!cell || !twin)
+		return index;
+	if (same_owner(&twin->owner, &cpu->owner))
+		return index ^ 1;
+	if (twin->sums.seen_ns < cell->sums.seen_ns) {
+		cell = twin;
+		index ^= 1;
+	}
+	if (cell->sums.seen_ns)
+		evict(cpu, cell);
+	copy_owner(&cell->owner, &cpu->owner);
+	return index;
+}
+
 static __always_inline void claim_cell(struct count_cpu *cpu, __u64 now)
 {
 	__u32 index = spread(owner_hash(&cpu->owner), CELL_BITS), first = cpu->control.first_cell;
-	struct count_cell *cell = cell_at(first + index), *twin;
+	struct count_cell *cell = cell_at(first + index);
 
-	if (!cell)
-		return;
-	if (!same_owner(&cell->owner, &cpu->owner)) {
-		twin = cell_at(first + (index ^ 1));
-		if (!twin)
-			return;
-		if (same_owner(&twin->owner, &cpu->owner) ||
-		    twin->sums.seen_ns < cell->sums.seen_ns) {
-			cell = twin;
-			index ^= 1;
-		}
-		if (!same_owner(&cell->owner, &cpu->owner)) {
-			if (cell->sums.seen_ns)
-				evict(cpu, cell);
-			copy_owner(&cell->owner, &cpu->owner);
-		}
+	if (cell && !same_owner(&cell->owner, &cpu->owner)) {
+		index = find_cell(cpu, index);
+		cell = cell_at(first + index);
 	}
-	cell->sums.seen_ns = now;
+	if (cell)
+		cell->sums.seen_ns = now;
 	cpu->cell = first + index;
 }
 
@@ -121,9 +128,8 @@ static __always_inline void adopt(struct count_cpu *cpu, const struct owner *own
 		claim_cell(cpu, now);
 }
 
-static __always_inline void stop(struct count_cpu *cpu, __u64 now)
+static __always_inline void stop(struct count_cpu *cpu)
 {
-	settle(cpu, now);
 	cpu->owner.kind = OWNER_NOBODY;
 	barrier();
 	WRITE_ONCE(cpu->control.measuring, false);
@@ -177,49 +183,51 @@ static __always_inline void switch_waits(struct count_cpu *cpu, struct task_stru
 }
 
 /*
- * The running task got the CPU in a switch that the hook did not see. The scheduler knows when, so
- * time can be put right. The counters can be split only if that was `just_now`; else they go to
- * the likelier side, and that is a loss.
+ * Gives the CPU to the running task's owner, outside of a switch: the task has moved or is being
+ * renamed, or it got the CPU in a switch that the hook did not see. The scheduler knows when that
+ * was, so time can be put right. The counters can be split only if it was `just_now`; else they go
+ * to the likelier side, and that is a loss.
+ *
+ * One function for all rare cases keeps the programs small, and so the start quick.
  */
-__noinline int catch_up(bool just_now)
+__noinline int reassess(bool just_now, bool renaming)
 {
 	struct task_struct *task = current_task();
 	struct count_cpu *cpu = this_cpu();
-	__u64 now = bpf_ktime_get_ns(), ran = just_now ? 0 : time_since_arrival(task);
+	__u64 now = bpf_ktime_get_ns(), ran = 0;
 	struct task_state *state;
 	struct owner owner = {};
+	bool unseen, late;
 
 	if (!cpu)
 		return 0;
+	unseen = cpu->running != task_handle(task);
+	late = unseen && !just_now;
+	if (late)
+		ran = time_since_arrival(task);
 	if (ran > now - cpu->since_ns)
 		ran = now - cpu->since_ns;
 	cpu->running = task_handle(task);
-	cpu->switches++;
-	owner_of(&owner, task);
+	cpu->switches += unseen;
+	if (owner_of(&owner, task) && renaming)
+		owner_rename(&owner, task, cpu->new_comm);
 	if (!same_owner(&owner, &cpu->owner)) {
 		struct count_cell *cell = owners_cell(cpu);
 		bool mostly_the_new = cell ? 2 * ran > now - cpu->since_ns : cpu->switches <= 2;
 
-		if (just_now || !mostly_the_new)
+		if (!late || !mostly_the_new)
 			settle_counters(cpu, cell);
 		settle_time(cpu, cell, now - ran);
 		adopt(cpu, &owner, now);
-		if (!just_now && counters.count) {
+		if (late && counters.count) {
 			lose(LOSS_UNSEEN_SWITCHES);
 			send_news(NOTE_SWITCH_UNSEEN);
 		}
 	}
-	state = count.waits && count_shared.tracks_waits ? task_state_find(task) : NULL;
+	state = count.waits && unseen && count_shared.tracks_waits ? task_state_find(task) : NULL;
 	if (is_waiting(state))
 		end_wait(cpu, task, state, now - ran);
 	return 0;
-}
-
-static __always_inline void expect_running(struct count_cpu *cpu, struct task_struct *task,
-					   bool just_now)
-{
-	if (cpu->control.measuring && cpu->running != task_handle(task))
-		catch_up(just_now);
 }
 
 static __always_inline void switch_owner(struct count_cpu *cpu, struct task_struct *next)
@@ -254,9 +262,11 @@ int BPF_PROG(count_switch, bool preempted, struct task_struct *prev, struct task
 		lose(LOSS_SKIPPED_HOOKS);
 		return 0;
 	}
-	expect_running(cpu, prev, false);
-	if (cpu->control.measuring)
+	if (cpu->control.measuring) {
+		if (cpu->running != task_handle(prev))
+			reassess(false, false);
 		switch_owner(cpu, next);
+	}
 	if (count.waits && count_shared.tracks_waits)
 		switch_waits(cpu, prev, preempted, next);
 	return 0;
@@ -271,30 +281,24 @@ int switch_arrival(void *context)
 
 	if (!cpu || cpu->running == task_handle(task) || !cpu_enter(&cpu->control))
 		return 0;
-	expect_running(cpu, task, true);
+	if (cpu->control.measuring)
+		reassess(true, false);
 	cpu_leave(&cpu->control);
 	return 0;
 }
 
-static __always_inline void meter_owner_changed(struct task_struct *task, const char *new_comm)
+static __always_inline void meter_owner_changed(const char *new_comm)
 {
 	struct count_cpu *cpu = this_cpu();
-	struct owner owner = {};
 
 	if (!cpu || !cpu_enter(&cpu->control))
 		return;
-	expect_running(cpu, task, false);
-	if (owner_of(&owner, task) && new_comm && rows_are_by_task() &&
-	    (rows_take_own_comm() || PEEK(task, pid) == PEEK(task, tgid))) {
-		__builtin_memset(owner.comm, 0, sizeof(owner.comm));
-		bpf_probe_read_kernel_str(owner.comm, sizeof(owner.comm), new_comm);
+	if (new_comm) {
+		__builtin_memset(cpu->new_comm, 0, sizeof(cpu->new_comm));
+		bpf_probe_read_kernel_str(cpu->new_comm, sizeof(cpu->new_comm), new_comm);
 	}
-	if (cpu->control.measuring && !same_owner(&owner, &cpu->owner)) {
-		__u64 now = bpf_ktime_get_ns();
-
-		settle(cpu, now);
-		adopt(cpu, &owner, now);
-	}
+	if (cpu->control.measuring)
+		reassess(false, new_comm != NULL);
 	cpu_leave(&cpu->control);
 }
 
@@ -302,29 +306,28 @@ static __always_inline void meter_owner_changed(struct task_struct *task, const 
 SEC("raw_tp")
 int table_control(__u64 *args)
 {
-	__u64 command = args[0], half = args[1], now;
 	__u32 number = bpf_get_smp_processor_id();
-	struct task_struct *task = current_task();
 	struct count_cpu *cpu = cpu_state(number);
-	struct owner owner = {};
+	__u64 command = args[0], half = args[1], now;
 
 	if (!cpu || cpu->control.busy)
 		return CONTROL_BUSY;
-	if (command != CONTROL_START && !cpu->control.measuring)
-		return 0;
-	expect_running(cpu, task, false);
-	now = bpf_ktime_get_ns();
-	if (command == CONTROL_STOP) {
-		stop(cpu, now);
-		return 0;
+	if (command == CONTROL_START) {
+		cpu->cpu = number;
+		cpu->running = task_handle(current_task());
+		cpu->control.measuring = true;
+		turn_to(&cpu->control, number, half);
 	}
-	cpu->cpu = number;
+	if (!cpu->control.measuring)
+		return 0;
+	reassess(false, false);
+	now = bpf_ktime_get_ns();
 	settle(cpu, now);
 	turn_to(&cpu->control, number, half);
-	cpu->running = task_handle(task);
-	owner_of(&owner, task);
-	adopt(cpu, &owner, now);
-	cpu->control.measuring = true;
+	if (command == CONTROL_STOP)
+		stop(cpu);
+	else if (cpu->owner.kind != OWNER_NOBODY)
+		claim_cell(cpu, now);
 	return 0;
 }
 
@@ -336,8 +339,10 @@ int BPF_PROG(count_hotplug, unsigned int changing)
 
 	if (!cpu || changing != bpf_get_smp_processor_id() || !cpu_enter(&cpu->control))
 		return 0;
-	if (cpu->control.measuring)
-		stop(cpu, bpf_ktime_get_ns());
+	if (cpu->control.measuring) {
+		settle(cpu, bpf_ktime_get_ns());
+		stop(cpu);
+	}
 	if (!cpu->control.announced) {
 		cpu->control.announced = true;
 		send_news(NOTE_CPU_CHANGING);

@@ -46,6 +46,7 @@ struct count_cpu {
 	struct owner owner;
 	__u32 cell;
 	__u32 cpu;
+	char new_comm[COMM_SIZE];
 	__u64 readings[MAX_COUNTER_WORDS];
 };
 

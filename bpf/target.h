@@ -155,6 +155,15 @@ static __always_inline bool owner_of(struct owner *owner, struct task_struct *ta
 	return true;
 }
 
+/* For a task that is about to be called `comm`. */
+static __always_inline void owner_rename(struct owner *owner, struct task_struct *task,
+					 const char *comm)
+{
+	if (rows_are_by_task() && (rows_take_own_comm() || PEEK(task, pid) == PEEK(task, tgid)))
+		__builtin_memcpy(__builtin_assume_aligned(owner->comm, 8),
+				 __builtin_assume_aligned(comm, 8), COMM_SIZE);
+}
+
 static __always_inline bool same_owner(const struct owner *a, const struct owner *b)
 {
 	const __u64 *x = (const __u64 *)a, *y = (const __u64 *)b;

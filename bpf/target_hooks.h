@@ -10,7 +10,7 @@
  * Defined by the meter: the running task has a new owner although it was not switched out.
  * `new_comm` is the name that it is about to get, or NULL.
  */
-static __always_inline void meter_owner_changed(struct task_struct *task, const char *new_comm);
+static __always_inline void meter_owner_changed(const char *new_comm);
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -133,7 +133,7 @@ int BPF_PROG(target_rename, struct task_struct *task, const char *comm)
 			remember_ids(task, state);
 		}
 	}
-	meter_owner_changed(task, comm);
+	meter_owner_changed(comm);
 	return 0;
 }
 
@@ -217,7 +217,7 @@ int BPF_PROG(target_attach, struct cgroup *cgroup, const char *path, struct task
 		bpf_map_delete_elem(&ignored_cgroups, &id);
 		WRITE_ONCE(shared.verdicts[id % VERDICT_CACHE_SIZE], 0);
 	}
-	meter_owner_changed(mover, NULL);
+	meter_owner_changed(NULL);
 	read_comm(PEEK(mover, group_leader), (char *)&note[3]);
 	send_note(note, sizeof(note));
 	if ((whole_process && task->signal->nr_threads > 1) ||
