@@ -227,6 +227,35 @@ int ktally_write(struct ktally_writer *writer, const struct ktally_report *repor
 		 struct ktally_error *error);
 void ktally_writer_close(struct ktally_writer *writer);
 
+/* ---- Self-monitoring: a thread's own counters, with no BPF and no root ---- */
+
+struct ktally_self;
+
+struct ktally_self_options {
+	size_t size;
+	const char *events;    /* as for a count meter; NULL is "cycles,instructions" */
+	const char *fallbacks; /* "self-read" forces a system call for every event */
+};
+
+/*
+ * Starts counting the calling thread alone. `options` may be NULL. Where only user mode may be
+ * counted, the name of each column that this cuts down gains ":u".
+ */
+int ktally_self_open(const struct ktally_self_options *options, struct ktally_self **self,
+		     struct ktally_error *error);
+/* One column per event; NULL past the last. */
+const struct ktally_column *ktally_self_column(const struct ktally_self *self, size_t index);
+/*
+ * The counts since the open, in `count` values: integers, or null for what was not counted.
+ * `coverage` is NULL, or receives as many shares; below 1, the value is an estimate. Another thread
+ * or a forked child gets the opening thread's counts, through system calls.
+ */
+int ktally_self_read(const struct ktally_self *self, struct ktally_value *values, double *coverage,
+		     size_t count, struct ktally_error *error);
+/* Whether the caller can read that column with no system call at this moment. */
+bool ktally_self_is_direct(const struct ktally_self *self, size_t index);
+void ktally_self_close(struct ktally_self *self);
+
 /* ---- This machine ---- */
 
 /* `what` is "events", "containers" or "topology". `pattern` is a glob, a word or NULL. */
