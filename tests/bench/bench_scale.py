@@ -48,16 +48,12 @@ def time_reads(bench, parent, leaves):
 
 def weigh_many(bench, parent, leaves):
     with count_by_cgroup(bench, parent) as ktally:
-        empty = map_bytes(ktally.pid)
+        yield "maps", map_bytes(ktally.pid) / MEGABYTE
         bench.visit(leaves)
         ktally.interrupt()
         # The report is far larger than a pipe, so ktally now waits for us, at its peak.
-        full = map_bytes(ktally.pid)
         yield "resident", peak_resident_bytes(ktally.pid) / MEGABYTE
         yield "descriptors", len(descriptors(ktally.pid))
-        yield "empty maps", empty / MEGABYTE
-        yield "full maps", full / MEGABYTE
-        yield "row", (full - empty) / len(leaves)
         check_report(ktally.final_report(), len(leaves), switches=0)
 
 
@@ -83,6 +79,4 @@ def run(bench):
     bench.under("Peak resident memory, with the JSON report", got["resident"], "MB", 64)
     bench.ratio("Descriptors", f"{got['descriptors']:.0f}", got["descriptors"],
                 got["descriptors for one"], 1, "those for one cgroup")
-    bench.note("Kernel memory in maps, at the start", f"{got['empty maps']:.1f} MB")
-    bench.note("Kernel memory in maps, with 10,000 rows", f"{got['full maps']:.1f} MB")
-    bench.note("Kernel memory added per row", f"{got['row']:.0f} bytes")
+    bench.note("Kernel memory in maps, between reads", f"{got['maps']:.1f} MB")

@@ -11,7 +11,7 @@ import signal
 import time
 
 from counting import EVENTS, check_report, count_by_cgroup, nested_trees
-from harness import Child, require
+from harness import UNSEEN, Child, require
 
 BATCH_SWITCHES = 100
 TIMED_SWITCHES = 15_000
@@ -35,12 +35,17 @@ class Ring:
         return float(self.child.ask(f"{self.batches} {self.laps}"))
 
 
-def under_ktally(bench, ring, parent, leaves):
-    with count_by_cgroup(bench, parent) as ktally:
-        bench.visit(set(leaves) - ring.cgroups)
-        figure = ring.time()
-        ktally.interrupt()
-        check_report(ktally.final_report(), len(leaves), ring.switches)
+def under_ktally(bench, ring, parent, leaves, *options):
+    """Tries for a run in which the second hook stayed off; that has a case of its own."""
+    for _ in range(3):
+        with count_by_cgroup(bench, parent, *options) as ktally:
+            bench.visit(set(leaves) - ring.cgroups)
+            figure = ring.time()
+            ktally.interrupt()
+            report = ktally.final_report()
+            check_report(report, len(leaves), ring.switches)
+        if UNSEEN not in report["lost"]:
+            break
     return figure
 
 
@@ -81,6 +86,7 @@ def measure(bench, stack):
     cases = [
         *(("between", size, under_ktally, tree) for size, tree in trees.items()),
         *((place, hook, under_hook, [hook]) for place in ("between", "inside") for hook in HOOKS),
+        ("between", "second", under_ktally, (*trees[2], "--fallback", "second-hook")),
         ("inside", "ktally", under_ktally, (pair[0], pair[:1])),
         ("ring", "ktally", under_ktally, (bench.cgroup("ring"), members)),
     ]
@@ -121,6 +127,7 @@ def tabulate_between(bench, ns):
         bench.ratio(f"ktally, {size:,} cgroups", added(ours), ours, perf, 0.25, "perf")
     bench.ratio("ktally, from 2 to 10,000 cgroups", added(many - few), many, few, FLAT,
                 "the cost with 2")
+    bench.note("ktally, 2 cgroups, with the second hook", added(ns["between", "second"]))
 
 
 def tabulate_ring(bench, ns):

@@ -18,8 +18,8 @@ def nested_trees(bench):
     return trees
 
 
-def count_by_cgroup(bench, parent):
-    return bench.ktally("count", "--cgroup", parent, "--by", "cgroup", "-e", EVENTS)
+def count_by_cgroup(bench, parent, *options):
+    return bench.ktally("count", "--cgroup", parent, "--by", "cgroup", "-e", EVENTS, *options)
 
 
 def check_report(report, cgroups, switches):

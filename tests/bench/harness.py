@@ -12,6 +12,9 @@ import time
 from pathlib import Path
 from statistics import median
 
+# Up to the kernel and the machine's other tasks; ktally attaches a second hook after the first.
+UNSEEN = "unseen-switches"
+
 
 class Failure(Exception):
     """The figures would mean nothing."""
@@ -78,7 +81,8 @@ class Ktally(Child):
         """Call after interrupt()."""
         report = json.loads("{" + self.stdout.read())
         require(self.wait() == 0, f"ktally failed: {self.stderr.read()}")
-        require(not report["lost"], f"ktally lost data: {report['lost']}")
+        lost = {cause: n for cause, n in report["lost"].items() if cause != UNSEEN}
+        require(not lost, f"ktally lost data: {lost}")
         return report
 
 
