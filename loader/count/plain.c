@@ -138,8 +138,9 @@ static int open_event(struct plain_meter *meter, struct plain_counter wanted, in
 
 		if (!counter)
 			return fail_memory(error);
-		attr.disabled = wanted.leads = group < 0;
-		attr.enable_on_exec = wanted.leads && kind == KTALLY_SELECT_COMMAND;
+		wanted.leads = group < 0;
+		/* Some PMUs check a group's size without its leader, if that is just disabled. */
+		attr.disabled = attr.enable_on_exec = wanted.leads && kind == KTALLY_SELECT_COMMAND;
 		attr.inherit = kind != KTALLY_SELECT_THREAD;
 		wanted.fd = perf_open_raising_limit(&attr, tid, -1, group);
 		wanted.last_of_event = i + 1 == event->encoding_count;
@@ -254,8 +255,10 @@ static void advance(struct plain_meter *meter, struct plain_counter *counter,
 
 	if (counter->fd < 0)
 		return;
+	/* A pinned event that found no counter reads as an empty file: it was on, but never ran. */
 	if (read(counter->fd, &now, sizeof(now)) != sizeof(now)) {
 		meter->meter.lost.counts[LOST_COUNTER_READS]++;
+		sum->enabled = sum->enabled ?: 1;
 		return;
 	}
 	sum->count += now.count - counter->last.count;
@@ -350,6 +353,19 @@ static int check_request(const struct ktally_meter *meter, struct ktally_error *
 	return 0;
 }
 
+/* Counters open enabled, and what they count before the meter is must not show. */
+static void stop_and_zero(struct plain_meter *meter)
+{
+	switch_counters(meter, PERF_EVENT_IOC_DISABLE);
+	for (size_t i = 0; i < meter->counter_count; i++) {
+		struct plain_counter *counter = &meter->counters[i];
+		struct perf_reading now;
+
+		if (read(counter->fd, &now, sizeof(now)) == sizeof(now))
+			counter->last = now;
+	}
+}
+
 static int start(struct plain_meter *meter, struct ktally_error *error)
 {
 	struct ktally_meter *base = &meter->meter;
@@ -363,6 +379,7 @@ static int start(struct plain_meter *meter, struct ktally_error *error)
 	err = err ?: columns_check(columns, error);
 	for (size_t i = 0; !err && i < base->target.selectors.count; i++)
 		err = open_selector(meter, i, error);
+	stop_and_zero(meter);
 	if (!err && ledger_init(&base->ledger, &base->target, columns_sums_type(columns)))
 		err = fail_memory(error);
 	snprintf(base->description, sizeof(base->description),

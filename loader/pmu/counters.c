@@ -20,8 +20,9 @@ static int open_failed(const struct event *event, int err, struct ktally_error *
 int event_give_up(struct event *event, int err, struct ktally_error *error)
 {
 	if (err == -EACCES || err == -EPERM)
-		event->unmeasured = "kernel.perf_event_paranoid forbids it; lower that to 2 or "
-				    "less and have CAP_PERFMON, or run as root";
+		event->unmeasured =
+			"the kernel forbids this process perf events; run as root, or "
+			"with CAP_PERFMON after \"sysctl kernel.perf_event_paranoid=2\"";
 	else
 		event->unmeasured = perf_unsupported_reason(event, err, "/sys");
 	return event->unmeasured ? 0 : open_failed(event, err, error);
@@ -120,14 +121,26 @@ int counters_choose(struct counters *counters, struct event_list *events, const 
 	return 0;
 }
 
-/* The leader is enabled, since some PMUs leave a disabled one out when they check a group's size.
- */
+/* The leader is enabled: some PMUs leave a disabled one out when they check a group's size. */
 static int open_counter(const struct event_encoding *encoding, int cpu, int group_fd)
 {
 	struct perf_event_attr attr = encoding->attr;
 
 	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 	return perf_open_raising_limit(&attr, -1, cpu, group_fd);
+}
+
+/* The kernel opens a pinned event that finds no counter, but it then reads as an empty file. */
+static int check_pinned(const struct event *event, int fd, struct ktally_error *error)
+{
+	struct perf_reading reading;
+
+	if (read(fd, &reading, sizeof(reading)) != 0)
+		return 0;
+	return fail(error, EINVAL,
+		    "no counter is free to pin \"%s\" to; pin fewer events with :D, or stop other "
+		    "users of the counters",
+		    event->name);
 }
 
 /* `fds` and `leaders` are indexed by event. */
@@ -147,7 +160,7 @@ static int open_one(struct counters *counters, size_t index, int cpu, int *fds, 
 		return open_failed(event, fds[index], error);
 	if (*leader < 0)
 		*leader = fds[index];
-	return 0;
+	return check_pinned(event, *leader, error);
 }
 
 /* The map keeps an event alive, so its descriptor can go: their number does not grow with CPUs. */

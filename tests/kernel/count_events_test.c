@@ -22,17 +22,6 @@ static void need_no_pmu(void)
 		cr_skip_test("needs a machine without hardware counters");
 }
 
-static void expect_unmeasured(json_object *report, const char *column)
-{
-	json_object *reason = printed_member(printed_member(report, "unmeasured"), column);
-	json_object *row = printed_row(report, "special=null");
-
-	cr_expect_null(printed_member(printed_member(row, "values"), column), "%s", column);
-	row = printed_member(report, "total");
-	cr_expect_null(printed_member(printed_member(row, "values"), column), "%s", column);
-	cr_expect_gt(json_object_get_string_len(reason), 10, "%s has no reason", column);
-}
-
 Test(count_events, missing_hardware_is_null_with_a_reason_and_the_rest_is_right)
 {
 	json_object *report;
@@ -124,7 +113,7 @@ static void expect_the_same_with(const char *fallbacks)
 	figures = figures_of_task(actor->pid);
 	run = run_start("count --fallback %s -p %d --cgroup $CG/%s --by cgroup,process --waits "
 			"-e page-faults,cs," CALLS,
-			fallbacks, actor->pid, sandbox_cgroup("shop"));
+			sandbox_fallbacks(fallbacks), actor->pid, sandbox_cgroup("shop"));
 	fork = actor_ask(actor, "calls 1 join %s calls 20 faults 100 fork { tid calls 300 } reap",
 			 sandbox_cgroup("shop/web"));
 	child_output("actor calls 50000 name stranger join shop calls 4000");
@@ -153,4 +142,41 @@ Test(count_events, fallback_prealloc_gives_the_same_counts)
 Test(count_events, both_fallbacks_give_the_same_counts)
 {
 	expect_the_same_with("probe-read,prealloc");
+}
+
+Test(count_events, fallback_counter_read_gives_the_same_counts)
+{
+	expect_the_same_with("counter-read");
+}
+
+Test(count_events, fallback_second_hook_gives_the_same_counts)
+{
+	expect_the_same_with("second-hook");
+}
+
+Test(count_events, one_hook_is_exact_or_says_that_a_switch_went_unseen)
+{
+	json_object *report;
+
+	unsetenv("KTALLY_FALLBACK");
+	report = run_report(
+		"count -e " CALLS
+		" -- actor repeat 4 { thread { repeat 50 { calls 100 sleep 1 } } } reap");
+	if (printed_total(report, CALLS) != 20000)
+		expect_between(printed_integer(printed_member(report, "lost"), "unseen-switches"),
+			       1, INT64_MAX);
+}
+
+Test(count_events, fallback_no_bpf_gives_the_same_counts_and_says_so)
+{
+	struct child *actor = actor_start("thread { await calls 1 }");
+	struct run *run = run_start("count --fallback no-bpf -p %d -e " CALLS, actor->pid);
+	json_object *report;
+
+	actor_do(actor, "release 1 calls 20 fork { calls 300 } reap");
+	child_output("actor calls 50000");
+	report = run_stop(run);
+	expect_calls(report, 321, "target=%d", actor->pid);
+	expect_contains(printed_notes(report), "plain perf events");
+	run_expect_refusal(125, "no-bpf", "ktally count --fallback no-bpf -d 0.1 --cgroup $CG");
 }

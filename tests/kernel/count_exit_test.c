@@ -88,16 +88,9 @@ Test(count_exit, missing_target_gives_one_message)
 			   "ktally count -o nowhere/report -- actor say 1 ran");
 }
 
-/* The build directory may be closed to other users. */
-static const char *ktally_as_nobody(uint64_t capabilities)
-{
-	child_output("cp \"$(command -v ktally)\" ktally");
-	return sandbox_text("actor nobody %" PRIu64 " exec ./ktally", capabilities);
-}
-
 Test(count_exit, missing_privilege_is_named)
 {
-	run_expect_refusal(125, "CAP_BPF", "%s count -d 0.1 --cgroup $CG/%s", ktally_as_nobody(0),
+	run_expect_refusal(125, "CAP_BPF", "%s count -d 0.1 --cgroup $CG/%s", run_as_nobody(0),
 			   sandbox_cgroup("web"));
 }
 
@@ -106,7 +99,7 @@ Test(count_exit, cap_bpf_and_cap_perfmon_are_enough)
 	struct child *actor = actor_start("join %s faults 1", sandbox_cgroup("web"));
 	struct run *run =
 		run_adopt(child_start("%s count --format json --cgroup $CG/web",
-				      ktally_as_nobody(1ULL << CAP_BPF | 1ULL << CAP_PERFMON)));
+				      run_as_nobody(1ULL << CAP_BPF | 1ULL << CAP_PERFMON)));
 
 	actor_do(actor, "faults 800");
 	expect_between(printed_total(run_stop(run), "page-faults"), 800, 810);

@@ -16,7 +16,11 @@ static int try_open(struct ktally_selector selector, const char *events,
 		    struct ktally_meter **meter)
 {
 	struct ktally_options options = {
-		.size = sizeof(options), .selectors = &selector, .selector_count = 1};
+		.size = sizeof(options),
+		.selectors = &selector,
+		.selector_count = 1,
+		.fallbacks = sandbox_fallbacks(NULL),
+	};
 	struct ktally_count_options count = {.size = sizeof(count), .events = events};
 
 	return ktally_count_open(&options, &count, meter, &error);

@@ -4,14 +4,6 @@
 
 SANDBOXED_SUITE(machine);
 
-static json_object *listing(const char *words)
-{
-	struct child *child = child_start("ktally %s --format json", words);
-
-	child_finish(child, 0);
-	return printed_parse(child_line(child, &child->out));
-}
-
 Test(machine, listed_events_follow_the_pattern)
 {
 	const char *faults = child_output("ktally list events faults");
@@ -24,7 +16,7 @@ Test(machine, listed_events_follow_the_pattern)
 
 Test(machine, topology_has_a_row_for_each_online_cpu)
 {
-	json_object *report = listing("list topology");
+	json_object *report = run_once("ktally list topology");
 
 	expect_equal(printed_count(report, "*"), sysconf(_SC_NPROCESSORS_ONLN));
 	expect_equal(printed_count(report, "cpu=%d", sandbox.last_cpu), 1);
@@ -35,34 +27,27 @@ Test(machine, unknown_listing_suggests_the_nearest)
 	run_expect_refusal(2, "topology", "ktally list topolgy");
 }
 
-static const char *cell(json_object *row, const char *column)
-{
-	json_object *value = printed_member(printed_member(row, "values"), column);
-
-	return value ? json_object_get_string(value) : "";
-}
-
 Test(machine, doctor_has_a_fix_for_whatever_is_not_ok)
 {
-	json_object *report = listing("doctor");
+	json_object *report = run_once("ktally doctor");
 	json_object *row;
 	int working = 0;
 
 	for (size_t i = 0; (row = printed_row_at(report, i)); i++) {
-		if (strcmp(cell(row, "status"), "ok") == 0)
+		const char *check = printed_key(row, "check");
+
+		if (strcmp(run_diagnosis(report, check, "status"), "ok") == 0)
 			working++;
 		else
-			cr_expect_str_not_empty(cell(row, "fix"), "%s", printed_key(row, "check"));
+			cr_expect_str_not_empty(run_diagnosis(report, check, "fix"), "%s", check);
 	}
 	cr_expect_geq(working, 3);
 }
 
 Test(machine, doctor_tells_a_user_what_privilege_is_missing)
 {
-	struct child *child;
+	struct child *child = child_start("%s doctor", run_as_nobody(0));
 
-	child_output("cp \"$(command -v ktally)\" ktally");
-	child = child_start("actor nobody 0 exec ./ktally doctor");
 	cr_expect_geq(child_wait(child), 0);
 	expect_contains(child->out.text, "CAP_BPF");
 }

@@ -151,3 +151,32 @@ int64_t printed_sum_like(json_object *report, const char *column, json_object *r
 	}
 	return sum;
 }
+
+double printed_coverage(json_object *row, const char *column)
+{
+	json_object *share = json_object_object_get(printed_member(row, "coverage"), column);
+
+	return share ? json_object_get_double(share) : 1;
+}
+
+bool printed_is_null(json_object *row, const char *column)
+{
+	return !printed_member(printed_member(row, "values"), column);
+}
+
+const char *printed_notes(json_object *report)
+{
+	return shown(json_object_object_get(report, "notes"));
+}
+
+const char *expect_unmeasured(json_object *report, const char *column)
+{
+	json_object *reason = printed_member(printed_member(report, "unmeasured"), column);
+	json_object *row;
+
+	for (size_t i = 0; (row = printed_row_at(report, i)); i++)
+		cr_expect(printed_is_null(row, column), "%s is in %s", column, shown(row));
+	cr_expect(printed_is_null(printed_member(report, "total"), column), "%s", column);
+	cr_assert_gt(json_object_get_string_len(reason), 10, "%s has no reason", column);
+	return json_object_get_string(reason);
+}

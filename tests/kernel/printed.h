@@ -32,3 +32,11 @@ int64_t printed_value(json_object *row, const char *column);
 int64_t printed_total(json_object *report, const char *column);
 /* As text, or "null". */
 const char *printed_key(json_object *row, const char *name);
+/* The share of the time in which a row's column was really counted. */
+double printed_coverage(json_object *row, const char *column);
+bool printed_is_null(json_object *row, const char *column);
+/* All of a report's notes, as one text. */
+const char *printed_notes(json_object *report);
+
+/* The column is null in the total and in every row. Returns the reason, which must be there. */
+const char *expect_unmeasured(json_object *report, const char *column);

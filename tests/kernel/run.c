@@ -103,3 +103,31 @@ void run_expect_refusal(int status, const char *mention, const char *command_for
 		  said);
 	cr_expect(child->out.size == 0, "`%s` printed:\n%.2000s", command, child->out.text);
 }
+
+/* The build directory may be closed to other users. */
+const char *run_as_nobody(uint64_t capabilities)
+{
+	if (access("ktally", F_OK) != 0)
+		child_output("cp \"$(command -v ktally)\" \"$(command -v actor)\" .");
+	return sandbox_text("actor nobody %" PRIu64 " exec ./ktally", capabilities);
+}
+
+const char *run_diagnosis(json_object *report, const char *check, const char *column)
+{
+	json_object *row;
+
+	for (size_t i = 0; (row = printed_row_at(report, i)); i++)
+		if (strcmp(printed_key(row, "check"), check) == 0)
+			break;
+	cr_assert(row, "the doctor does not check \"%s\"", check);
+	return json_object_get_string(printed_member(printed_member(row, "values"), column)) ?: "";
+}
+
+json_object *run_once(const char *format, ...)
+{
+	FORMATTED(command, format);
+	struct child *child = child_start("%s --format json", command);
+
+	child_finish(child, 0);
+	return printed_parse(child_line(child, &child->out));
+}

@@ -33,3 +33,11 @@ json_object *run_report(const char *format, ...) PRINTF_LIKE(1);
 /* The command exits with `status`, prints no report, and gives one message that has `mention`. */
 void run_expect_refusal(int status, const char *mention, const char *command_format, ...)
 	PRINTF_LIKE(3);
+
+/* The words that start ktally without root, with this mask of capabilities. It can run ./actor. */
+const char *run_as_nobody(uint64_t capabilities);
+
+/* The "status", "detail" or "fix" of one check in the doctor's report; "" for null. */
+const char *run_diagnosis(json_object *report, const char *check, const char *column);
+/* The report of a whole command line, such as "ktally doctor", that measures nothing. */
+json_object *run_once(const char *format, ...) PRINTF_LIKE(1);

@@ -237,6 +237,13 @@ static void find_cpus(void)
 		sandbox.first_cpu++;
 }
 
+const char *sandbox_fallbacks(const char *wanted)
+{
+	if (sandbox.guest)
+		return wanted;
+	return wanted ? sandbox_text("%s,second-hook", wanted) : "second-hook";
+}
+
 static void set_environment(void)
 {
 	const char *given = getenv("KTALLY_BUILD");
@@ -252,6 +259,7 @@ static void set_environment(void)
 	setenv("CG", sandbox.cgroup, 1);
 	setenv("CG_DIR", sandbox.directory, 1);
 	setenv("LC_ALL", "C", 1);
+	setenv("KTALLY_FALLBACK", sandbox_fallbacks(NULL) ?: "", 1);
 }
 
 static void make_private_mounts(void)

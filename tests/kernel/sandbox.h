@@ -52,6 +52,13 @@ const char *sandbox_v1_cgroup(const char *option, const char *name);
 /* Makes a cgroup with a CPU quota, in whichever hierarchy has them, and returns its directory. */
 const char *sandbox_limited_cgroup(const char *name, int quota_ms, int period_ms);
 
+/*
+ * The fallbacks to force: `wanted`, which may be NULL, and outside a guest the second hook, since a
+ * kernel that hides switches from BPF would make exact counts a matter of luck. Commands get that
+ * from $KTALLY_FALLBACK; this is for those that pass --fallback, and for the library.
+ */
+const char *sandbox_fallbacks(const char *wanted);
+
 /* One turn of a wait for a state that the kernel does not announce. `turns` starts at 0. */
 void sandbox_retry(int *turns, const char *awaited);
 

@@ -82,6 +82,17 @@ static void step_faults(char **args)
 	munmap(memory, size);
 }
 
+static void step_loop(char **args)
+{
+	long turns = number(args[0]) / 2;
+
+#if defined(__aarch64__)
+	__asm__ volatile("1: subs %0, %0, #1; b.gt 1b" : "+r"(turns) : : "cc");
+#else
+	__asm__ volatile("1: dec %0; jg 1b" : "+r"(turns) : : "cc");
+#endif
+}
+
 static void compute(void)
 {
 	for (volatile int turn = 0; turn < 20000; turn++)
@@ -310,6 +321,7 @@ static const struct step {
 } steps[] = {
 	{"calls", 1, step_calls},	/* N calls of getppid, which nothing else here makes */
 	{"faults", 1, step_faults},	/* N page faults */
+	{"loop", 1, step_loop},		/* N instructions */
 	{"burn", 1, step_burn},		/* MS of CPU time */
 	{"busy", 0, step_busy},		/* spin until stdin is readable */
 	{"sleep", 1, step_sleep},	/* MS */
