@@ -25,13 +25,19 @@ struct {
 
 /*
  * A plain load is many times cheaper than a helper call, but needs a typed pointer, which older
- * kernels do not have for the current task. PEEK_INT suits bit fields, and fields whose width
+ * kernels do not have for the current task. Each object is built both ways, since a setting would
+ * double its size and so the time to load it. PEEK_INT suits bit fields, and fields whose width
  * varies.
  */
-#define PEEK(from, field) (target.direct_reads ? (from)->field : BPF_CORE_READ(from, field))
-#define PEEK_INT(from, field)                                                                      \
-	(target.direct_reads ? BPF_CORE_READ_BITFIELD(from, field)                                 \
-			     : BPF_CORE_READ_BITFIELD_PROBED(from, field))
+#ifndef PROBED_READS
+#define DIRECT_READS true
+#define PEEK(from, field) ((from)->field)
+#define PEEK_INT(from, field) BPF_CORE_READ_BITFIELD(from, field)
+#else
+#define DIRECT_READS false
+#define PEEK(from, field) BPF_CORE_READ(from, field)
+#define PEEK_INT(from, field) BPF_CORE_READ_BITFIELD_PROBED(from, field)
+#endif
 
 #define READ_ONCE(place) (*(volatile __typeof__(place) *)&(place))
 #define WRITE_ONCE(place, value) (*(volatile __typeof__(place) *)&(place) = (value))
@@ -39,7 +45,7 @@ struct {
 
 static __always_inline struct task_struct *current_task(void)
 {
-	if (target.direct_reads)
+	if (DIRECT_READS)
 		return bpf_get_current_task_btf();
 	return (struct task_struct *)bpf_get_current_task();
 }

@@ -230,14 +230,10 @@ __noinline int reassess(bool just_now, bool renaming)
 	return 0;
 }
 
-static __always_inline void switch_owner(struct count_cpu *cpu, struct task_struct *next)
+static __always_inline void change_owner(struct count_cpu *cpu, struct task_struct *next)
 {
 	struct owner owner = {};
 
-	cpu->running = task_handle(next);
-	/* As in perf, a switch counts for the task that leaves, a migration for the one that comes.
-	 */
-	cpu->switches++;
 	owner_of(&owner, next);
 	if (!same_owner(&owner, &cpu->owner)) {
 		__u64 now = bpf_ktime_get_ns();
@@ -245,6 +241,17 @@ static __always_inline void switch_owner(struct count_cpu *cpu, struct task_stru
 		settle(cpu, now);
 		adopt(cpu, &owner, now);
 	}
+}
+
+static __always_inline void switch_owner(struct count_cpu *cpu, struct task_struct *prev,
+					 struct task_struct *next)
+{
+	cpu->running = task_handle(next);
+	/* As in perf, a switch counts for the task that leaves, a migration for the one that comes.
+	 */
+	cpu->switches++;
+	if (!plainly_same_owner(prev, next))
+		change_owner(cpu, next);
 	/* The kernel keeps this bit while any cpu-migrations event is open; the loader opens one.
 	 */
 	if (count.migrations)
@@ -265,7 +272,7 @@ int BPF_PROG(count_switch, bool preempted, struct task_struct *prev, struct task
 	if (cpu->control.measuring) {
 		if (cpu->running != task_handle(prev))
 			reassess(false, false);
-		switch_owner(cpu, next);
+		switch_owner(cpu, prev, next);
 	}
 	if (count.waits && count_shared.tracks_waits)
 		switch_waits(cpu, prev, preempted, next);

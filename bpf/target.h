@@ -78,7 +78,7 @@ static __always_inline bool rows_take_own_comm(void)
 
 static __always_inline void read_comm(struct task_struct *task, char *comm)
 {
-	if (target.direct_reads) {
+	if (DIRECT_READS) {
 		((__u64 *)comm)[0] = ((__u64 *)task->comm)[0];
 		((__u64 *)comm)[1] = ((__u64 *)task->comm)[1];
 	} else {
@@ -172,6 +172,14 @@ static __always_inline bool same_owner(const struct owner *a, const struct owner
 		return false;
 	return !rows_are_by_task() ||
 	       (x[2] == y[2] && x[3] == y[3] && x[4] == y[4] && x[5] == y[5]);
+}
+
+/* The quick test: tasks with one set of cgroups have one owner, unless tasks are told apart. */
+static __always_inline bool plainly_same_owner(struct task_struct *a, struct task_struct *b)
+{
+	if (rows_are_by_task() || target.selects_tasks)
+		return false;
+	return PEEK(a, cgroups) == PEEK(b, cgroups) && PEEK(a, pid) && PEEK(b, pid);
 }
 
 static __always_inline __u64 owner_hash(const struct owner *owner)

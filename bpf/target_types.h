@@ -40,7 +40,6 @@ struct owner {
 /* Frozen at load, so that the verifier drops what a run does not use. */
 struct target_settings {
 	__u32 hierarchy_id; /* 0 is cgroup v2 */
-	__u8 direct_reads;  /* the kernel has typed pointers to the current task */
 	__u8 whole_machine;
 	__u8 selects_cgroups;
 	__u8 selects_names; /* any cgroup may turn out to be a selected container */

@@ -12,6 +12,7 @@
 #include "pmu/perf.h"
 
 #include "count.skel.h"
+#include "count_probed.skel.h"
 
 #define NEEDS_COUNTER FIXED_WORDS
 
@@ -238,8 +239,7 @@ static int start(struct count_meter *meter, struct ktally_error *error)
 
 	if (err)
 		return err;
-	meter->skeleton = count_bpf__open();
-	if (!meter->skeleton ||
+	if (BPF_METER_OPEN(&meter->bpf, count, meter->skeleton) ||
 	    ledger_init(&base->ledger, &base->target, columns_sums_type(&meter->columns)))
 		return fail_memory(error);
 	configure(meter);

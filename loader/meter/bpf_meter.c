@@ -31,6 +31,16 @@ void bpf_meter_begin(struct bpf_meter *meter, const struct ktally_options *optio
 	programs_capture_log(&meter->programs);
 }
 
+int bpf_meter_open_object(const struct bpf_meter *meter, struct bpf_object_skeleton *skeleton,
+			  const void *probed, size_t probed_size)
+{
+	if (!meter->meter.features.has[FEATURE_TYPED_TASK]) {
+		skeleton->data = probed;
+		skeleton->data_sz = probed_size;
+	}
+	return bpf_object__open_skeleton(skeleton, NULL) ? -ENOMEM : 0;
+}
+
 void bpf_meter_end(struct bpf_meter *meter)
 {
 	counters_end_trials(&meter->counters);

@@ -35,6 +35,19 @@ struct bpf_meter_memory {
 				   &(skel)->rodata->table, &(skel)->rodata->counters,              \
 				   &(skel)->bss->shared, &(skel)->bss->table_shared})
 
+/* Opens whichever build of bpf/NAME.bpf.c suits the kernel into `skel`. Gives 0 or -ENOMEM. */
+#define BPF_METER_OPEN(meter_, name, skel)                                                         \
+	__extension__({                                                                            \
+		size_t probed_size;                                                                \
+		const void *probed = name##_probed_bpf__elf_bytes(&probed_size);                   \
+		(skel) = calloc(1, sizeof(*(skel)));                                               \
+		!(skel) || name##_bpf__create_skeleton(skel)                                       \
+			? -ENOMEM                                                                  \
+			: bpf_meter_open_object(meter_, (skel)->skeleton, probed, probed_size);    \
+	})
+int bpf_meter_open_object(const struct bpf_meter *meter, struct bpf_object_skeleton *skeleton,
+			  const void *probed, size_t probed_size);
+
 /* The measured CPUs that are online now. */
 struct cpu_list bpf_meter_online(const struct bpf_meter *meter);
 

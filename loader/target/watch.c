@@ -54,7 +54,6 @@ void watch_configure(struct watch *watch, struct target *target, struct programs
 	watch->programs = programs;
 	*settings = (struct target_settings){
 		.hierarchy_id = target_needs_cgroups(target) ? selectors->hierarchy->id : 0,
-		.direct_reads = programs->features->has[FEATURE_TYPED_TASK],
 		.whole_machine = selectors->whole_machine,
 		.selects_cgroups = selectors->cgroups,
 		.selects_names = selectors->names,
