@@ -21,6 +21,7 @@
 /* An event on one kind of core. */
 struct self_counter {
 	int fd;
+	size_t event;
 	bool leads;
 };
 
@@ -122,7 +123,7 @@ static int open_counter(struct ktally_self *self, size_t index, size_t kind, boo
 	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 	attr.disabled = group < 0 && !enabled;
 	fd = perf_open_raising_limit(&attr, 0, -1, group);
-	*counter = (struct self_counter){.fd = fd, .leads = group < 0};
+	*counter = (struct self_counter){.fd = fd, .event = index, .leads = group < 0};
 	if (group >= 0 && (fd == -EINVAL || fd == -ENOSPC))
 		return event_group_refused(&self->events, index, error);
 	if (fd < 0)
@@ -184,14 +185,13 @@ static bool record_opener(struct ktally_self *self)
 /* A page that cannot be had, as past the limit on locked memory, leaves its event to read(). */
 static void map_pages(struct ktally_self *self)
 {
-	for (struct self_event *item = self->items; item < self->items + self->events.count;
-	     item++) {
+	for (size_t i = 0; i < self->counter_count; i++) {
+		struct self_event *item = &self->items[self->counters[i].event];
 		void *page;
 
 		if (!item->mappable || (!self->opener && !record_opener(self)))
 			continue;
-		page = mmap(NULL, page_size(), PROT_READ, MAP_SHARED,
-			    self->counters[item->first_counter].fd, 0);
+		page = mmap(NULL, page_size(), PROT_READ, MAP_SHARED, self->counters[i].fd, 0);
 		if (page == MAP_FAILED)
 			continue;
 		item->page = page;
@@ -215,27 +215,27 @@ static int start(struct ktally_self *self, bool read_forced, struct ktally_error
 	return 0;
 }
 
-int ktally_self_open(const struct ktally_self_options *options, struct ktally_self **out,
+int ktally_self_open(const struct ktally_self_options *options, struct ktally_self **self,
 		     struct ktally_error *error)
 {
 	struct ktally_self_options ours;
-	struct ktally_self *self;
+	struct ktally_self *opened;
 	bool read_forced = false;
 	int err = options_import(&ours, sizeof(ours), options, error)
 			  ?: parse_fallbacks(ours.fallbacks, &read_forced, error);
 
-	*out = NULL;
+	*self = NULL;
 	if (err)
 		return err;
-	self = calloc(1, sizeof(*self));
-	if (!self)
+	opened = calloc(1, sizeof(*opened));
+	if (!opened)
 		return fail_memory(error);
-	err = event_list_parse(&self->events, ours.events ?: DEFAULT_EVENTS, "/sys", error)
-		      ?: self_events_choose(&self->events, error) ?: start(self, read_forced, error);
+	err = event_list_parse(&opened->events, ours.events ?: DEFAULT_EVENTS, "/sys", error)
+		      ?: self_events_choose(&opened->events, error) ?: start(opened, read_forced, error);
 	if (err)
-		ktally_self_close(self);
+		ktally_self_close(opened);
 	else
-		*out = self;
+		*self = opened;
 	return err;
 }
 
