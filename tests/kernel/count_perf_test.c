@@ -41,8 +41,8 @@ static void expect_agreement(json_object *report, pid_t pid, struct task_figures
 	expect_equal(printed_value(row, "cpu-migrations"), perf_count(pid, "cpu-migrations"));
 	/* perf's clock stops during a switch, which is slow in an emulator; the scheduler's runs.
 	 */
-	expect_between(printed_value(row, "task-clock"), time * 98 / 100,
-		       (time > scheduled ? time : scheduled) * 102 / 100);
+	expect_between(printed_value(row, "task-clock"), time * 98 / 100 - sandbox.pause_ns,
+		       (time > scheduled ? time : scheduled) * 102 / 100 + sandbox.pause_ns);
 }
 
 Test(count_perf, each_process_agrees_with_perf_stat)

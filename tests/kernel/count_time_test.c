@@ -70,7 +70,8 @@ Test(count_time, spinner_that_was_running_before_the_start_is_counted_from_the_s
 
 	actor_spin(actor);
 	report = run_report("count --cgroup $CG/web -d 0.2");
-	expect_between(printed_total(report, "task-clock"), 1, printed_duration_ns(report));
+	expect_between(printed_total(report, "task-clock"), 1,
+		       printed_duration_ns(report) * 102 / 100 + sandbox.pause_ns);
 }
 
 static void expect_intervals_to_add_up(const struct run *run, const char *column)
@@ -173,9 +174,10 @@ Test(count_waits, wait_for_a_shared_cpu_agrees_with_schedstat)
 	figures = figures_of_task_since(victim->pid, figures);
 	report = run_stop(run);
 	cr_assert_gt(figures.wait_ns, 50 * MILLISECOND_NS);
-	expect_between(printed_total(report, "cpu_wait_ns"),
-		       figures.wait_ns * 98 / 100 - figures_stolen_ns(cpu, steal),
-		       figures.wait_ns * 102 / 100 + figures_stolen_ns(cpu, steal));
+	expect_between(
+		printed_total(report, "cpu_wait_ns"),
+		figures.wait_ns * 98 / 100 - figures_stolen_ns(cpu, steal) - sandbox.pause_ns,
+		figures.wait_ns * 102 / 100 + figures_stolen_ns(cpu, steal) + sandbox.pause_ns);
 	expect_equal(printed_total(report, "throttled_ns"), 0);
 }
 

@@ -29,7 +29,8 @@ static void expect_time_to_fill(json_object *report, int64_t cpus)
 {
 	int64_t capacity = cpus * printed_duration_ns(report);
 
-	expect_between(printed_sum(report, "task-clock", "*"), capacity * 97 / 100, capacity);
+	expect_between(printed_sum(report, "task-clock", "*"), capacity * 97 / 100,
+		       capacity + cpus * sandbox.pause_ns);
 }
 
 Test(guest_machine, rows_and_idle_fill_every_cpu_and_the_total_leaves_idle_out)

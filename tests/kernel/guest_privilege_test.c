@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* What works without root, at each level of kernel.perf_event_paranoid. */
 #include <linux/capability.h>
+#include <sys/resource.h>
 
 #include "harness.h"
 
@@ -39,9 +40,13 @@ static json_object *count_work(struct child *actor, uint64_t capabilities, const
 
 static json_object *count_cgroup_with_capabilities(void)
 {
-	json_object *report = count_work(actor_start("join %s", sandbox_cgroup("web")),
-					 BPF_AND_PERFMON, "--cgroup $CG/web");
+	/* Before Linux 5.11, maps count as locked memory. */
+	const struct rlimit unlimited = {RLIM_INFINITY, RLIM_INFINITY};
+	json_object *report;
 
+	cr_assert(setrlimit(RLIMIT_MEMLOCK, &unlimited) == 0);
+	report = count_work(actor_start("join %s", sandbox_cgroup("web")), BPF_AND_PERFMON,
+			    "--cgroup $CG/web");
 	cr_expect_geq(printed_total(report, "context-switches"), 5);
 	return report;
 }

@@ -47,8 +47,8 @@
 #define expect_cpu_time(actual, reference, stolen)                                                 \
 	do {                                                                                       \
 		int64_t scheduled = (reference);                                                   \
-		expect_between(actual, scheduled - scheduled / 50,                                 \
-			       scheduled + scheduled / 50 + (stolen));                             \
+		expect_between(actual, scheduled - scheduled / 50 - sandbox.pause_ns,              \
+			       scheduled + scheduled / 50 + sandbox.pause_ns + (stolen));          \
 	} while (0)
 
 #define expect_contains(text, part)                                                                \

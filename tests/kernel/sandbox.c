@@ -280,6 +280,7 @@ void sandbox_open(void)
 	cr_assert(geteuid() == 0, "these tests load BPF programs: run them as root");
 	sandbox.guest = guest && strcmp(guest, "1") == 0;
 	sandbox.patience_ms = sandbox.guest ? 90000 : 20000;
+	sandbox.pause_ns = sandbox.guest ? 12 * MILLISECOND_NS : 0;
 	sandbox.mount = find_mount("cgroup2", "rw");
 	if (!sandbox.mount)
 		sandbox.mount = find_mount("cgroup", "perf_event");

@@ -9,6 +9,7 @@
 
 #include <stdarg.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 #define PRINTF_LIKE(index) __attribute__((format(printf, index, (index) + 1)))
 
@@ -27,6 +28,8 @@ struct sandbox {
 	int first_cpu;
 	int last_cpu;
 	int patience_ms; /* how long to wait for something that must happen */
+	/* An emulated CPU may stand still this long between two readings of the clock. */
+	int64_t pause_ns;
 };
 
 extern struct sandbox sandbox;
