@@ -19,7 +19,8 @@ struct {
 	__type(value, struct selected_id);
 } selected_ids SEC(".maps");
 
-/* Run once by the loader, to learn its own pid namespace and where the hierarchy's cgroups are. */
+/* Run once by the loader, to learn its own pid namespace and clock, and where the hierarchy's
+ * cgroups are. */
 SEC("raw_tp")
 int target_setup(void *context)
 {
@@ -32,6 +33,7 @@ int target_setup(void *context)
 
 	shared.pid_level = level;
 	shared.pid_namespace = (__u64)BPF_CORE_READ(number, ns);
+	shared.setup_ns = bpf_ktime_get_ns();
 	if (!target.hierarchy_id)
 		return 0;
 	for (__u32 i = 0; i < MAX_SUBSYSTEMS && i < subsystems; i++) {
@@ -103,11 +105,32 @@ int target_seed(struct bpf_iter__task *context)
 	return 0;
 }
 
-SEC("tp_btf/sched_process_fork")
-int BPF_PROG(target_fork, struct task_struct *parent, struct task_struct *child)
+/* A runtime may be starting a container in a cgroup that was nobody's. */
+static __always_inline void announce_join(__u64 id, bool is_root)
 {
-	struct task_state *elder = task_state_find(parent), *state;
+	__u64 note[3 + COMM_SIZE / sizeof(__u64)] = {NOTE_CGROUP_JOINED, id};
+	struct task_struct *mover = current_task();
 
+	if (is_root)
+		return;
+	if (target.selects_names) {
+		bpf_map_delete_elem(&ignored_cgroups, &id);
+		WRITE_ONCE(shared.verdicts[id % VERDICT_CACHE_SIZE], 0);
+	}
+	read_comm(PEEK(mover, group_leader), (char *)&note[3]);
+	send_note(note, sizeof(note));
+}
+
+/* Not sched_process_fork, which misses the threads that the kernel starts for io_uring and vhost.
+ */
+SEC("tp_btf/task_newtask")
+int BPF_PROG(target_fork, struct task_struct *child, __u64 clone_flags)
+{
+	struct task_state *elder = target.selects_tasks ? task_state_find(current_task()) : NULL;
+	struct task_state *state;
+
+	if (target.needs_cgroup && !target.hierarchy_id && (clone_flags & CLONE_INTO_CGROUP))
+		announce_join(task_cgroup_id(child), !child->cgroups->dfl_cgrp->self.parent);
 	if (!elder || !elder->process_selector)
 		return 0;
 	state = task_state_obtain(child);
@@ -206,22 +229,12 @@ SEC("tp_btf/cgroup_attach_task")
 int BPF_PROG(target_attach, struct cgroup *cgroup, const char *path, struct task_struct *task,
 	     bool whole_process)
 {
-	struct task_struct *mover = current_task();
-	__u64 id = cgroup_id(cgroup);
-	__u64 note[3 + COMM_SIZE / sizeof(__u64)] = {NOTE_CGROUP_JOINED, id};
-
 	if (!in_hierarchy(cgroup))
 		return 0;
-	/* A runtime may be starting a container in a cgroup that was nobody's. */
-	if (target.selects_names && cgroup->self.parent) {
-		bpf_map_delete_elem(&ignored_cgroups, &id);
-		WRITE_ONCE(shared.verdicts[id % VERDICT_CACHE_SIZE], 0);
-	}
+	announce_join(cgroup_id(cgroup), !cgroup->self.parent);
 	meter_owner_changed(NULL);
-	read_comm(PEEK(mover, group_leader), (char *)&note[3]);
-	send_note(note, sizeof(note));
 	if ((whole_process && task->signal->nr_threads > 1) ||
-	    (task_handle(task) != task_handle(mover) && PEEK_INT(task, on_cpu)))
+	    (task_handle(task) != task_handle(current_task()) && PEEK_INT(task, on_cpu)))
 		send_news(NOTE_RUNNING_TASK_MOVED);
 	return 0;
 }

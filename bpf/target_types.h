@@ -68,6 +68,7 @@ struct target_shared {
 	__u64 dropped_notes;
 	__s64 live_members; /* selected tasks that have not exited */
 	__u64 seeded;	    /* how many of them were found by walking the tasks */
+	__u64 setup_ns;
 	__u64 pid_namespace;
 	__u32 pid_level;
 	__u32 subsystem; /* cgroup v1: a controller that is bound to the hierarchy */

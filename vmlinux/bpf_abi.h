@@ -28,6 +28,8 @@ enum bpf_map_type {
 #define BPF_F_NO_PREALLOC 1
 #define BPF_F_MMAPABLE 1024
 
+#define CLONE_INTO_CGROUP (1ULL << 33)
+
 #define ENOENT 2
 #define EINVAL 22
 

@@ -3,7 +3,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "count/columns.h"
 #include "count/count.h"
@@ -146,7 +145,7 @@ static int enable(struct ktally_meter *base, struct ktally_error *error)
 
 	if (err || !meter->columns.waits)
 		return err;
-	shared->waits_from_ns = (__u64)clock_ns(CLOCK_MONOTONIC);
+	shared->waits_from_ns = watch_kernel_ns(&meter->bpf.watch);
 	__atomic_store_n(&shared->tracks_waits, true, __ATOMIC_RELEASE);
 	return walk_waits(meter, "waits_seed", error);
 }
@@ -159,7 +158,7 @@ static int disable(struct ktally_meter *base, struct ktally_error *error)
 
 	/* The waits stay as they are now, so none can end unseen before the walk. */
 	shared->tracks_waits = false;
-	shared->walk_ns = (__u64)clock_ns(CLOCK_MONOTONIC);
+	shared->walk_ns = watch_kernel_ns(&meter->bpf.watch);
 	err = bpf_meter_disable(base, error);
 	return err || !meter->columns.waits ? err : walk_waits(meter, "waits_list", error);
 }
@@ -171,7 +170,7 @@ static int gather(struct ktally_meter *base, struct ktally_error *error)
 
 	if (meter->columns.waits)
 		ledger_each(&base->ledger, columns_forget_open);
-	meter->skeleton->bss->count_shared.walk_ns = (__u64)clock_ns(CLOCK_MONOTONIC);
+	meter->skeleton->bss->count_shared.walk_ns = watch_kernel_ns(&meter->bpf.watch);
 	err = bpf_meter_gather(base, error);
 	if (!err && meter->columns.waits && base->enabled) {
 		err = walk_waits(meter, "waits_list", error);

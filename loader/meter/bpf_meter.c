@@ -8,7 +8,7 @@
 
 /* The kernel also asks for a drain when a table starts to fill. */
 #define DRAIN_PERIOD_MS 1000
-#define EAGER_POLL_MS 5
+#define HOTPLUG_POLL_MS 5
 #define HOTPLUG_WATCH_NS SECOND_NS
 /* Small tables overflow in the ledger instead, which knows what is dead. */
 #define SMALLEST_KERNEL_TABLE 256
@@ -226,8 +226,10 @@ int bpf_meter_poll(struct ktally_meter *base, struct ktally_error *error)
 	    !base->features.has[FEATURE_EVERY_SWITCH])
 		add_second_hook(meter);
 	base->target_ended = watch_target_ended(&meter->watch);
-	if (meter->hotplug_until_ns || cgroups_expectant(&base->target.cgroups))
-		return EAGER_POLL_MS;
+	if (cgroups_review_ms(&base->target.cgroups))
+		return cgroups_review_ms(&base->target.cgroups);
+	if (meter->hotplug_until_ns)
+		return HOTPLUG_POLL_MS;
 	return (int)((meter->next_drain_ns - now_ns) / MILLISECOND_NS) + 1;
 }
 

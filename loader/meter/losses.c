@@ -21,8 +21,9 @@ static const struct {
 		 "the kernel kept a context switch from BPF, so one time slice's counters may be "
 		 "with the task before or after; --fallback second-hook prevents that"},
 	[LOST_CGROUP_NAMES] = {"cgroup-names",
-			       "counts came from cgroups whose path is not known; run in the "
-			       "host's cgroup namespace, and keep the reader of the output moving"},
+			       "counts came from cgroups or containers that could not be named: "
+			       "they were gone too soon, or lie outside this cgroup namespace; "
+			       "select their parent with --cgroup, from the host"},
 	[LOST_HOTPLUG] = {"cpu-hotplug", "a CPU was going offline or coming online, and was not "
 					 "measured for a moment"},
 };

@@ -131,6 +131,27 @@ int ktally_reset(struct ktally_meter *meter, struct ktally_error *error)
 	return was_enabled ? ktally_enable(meter, error) : 0;
 }
 
+/* A slip in a name would otherwise look like an idle container. */
+static void note_unmatched(const struct target *target, struct ktally_report *report)
+{
+	size_t unmatched = 0;
+	const char *first = NULL;
+
+	for (size_t i = 0; target->selectors.cgroups && i < target->selectors.count; i++) {
+		const struct selector *selector = &target->selectors.items[i];
+
+		if (!selector_is_task(selector) && !target->cgroups.matched[i] && !unmatched++)
+			first = selector->label;
+	}
+	if (first)
+		report_add_note(
+			report,
+			arena_format(&report->arena,
+				     "nothing has matched \"%s\"%s so far; check the name with "
+				     "\"ktally list containers\" or \"ktally count --by cgroup\"",
+				     first, unmatched > 1 ? " or some other targets" : ""));
+}
+
 int ktally_read(struct ktally_meter *meter, enum ktally_span span, struct ktally_report **out,
 		struct ktally_error *error)
 {
@@ -153,6 +174,7 @@ int ktally_read(struct ktally_meter *meter, enum ktally_span span, struct ktally
 	report->end_ns = end_ns;
 	ledger_add_keys(&meter->ledger, report);
 	meter->type->describe(meter, report);
+	note_unmatched(&meter->target, report);
 	losses_show(report, &meter->lost, total ? &meter->lost_at_reset : &meter->lost_at_interval);
 	if (report->arena.failed || ledger_show(&meter->ledger, report, span)) {
 		ktally_report_free(report);

@@ -20,6 +20,7 @@ struct entry {
 	uint64_t seen_ns;
 	const void *sums;
 	struct label labels[FIELD_COUNT];
+	bool in_other; /* once is enough, however many selectors cover it */
 };
 
 int ledger_init(struct ledger *ledger, struct target *target, struct sums_type type)
@@ -112,7 +113,8 @@ static int fold_dead_rows(struct ledger *ledger)
 		return -ENOMEM;
 	for (struct ledger_row *row = dict_first(&ledger->rows), *next; row && wanted; row = next) {
 		next = dict_next(row);
-		if (!is_dead(ledger, row))
+		/* More of what it did may be on the way, and would pass for all of it. */
+		if (row->round == ledger->round || !is_dead(ledger, row))
 			continue;
 		if (merge(ledger, other->sums, row->sums))
 			return -ENOMEM;
@@ -148,7 +150,6 @@ static struct ledger_row *obtain_row(struct ledger *ledger, bool *is_other)
 	if (!is_full(ledger))
 		return dict_obtain(&ledger->rows, ledger->scratch.bytes, ledger->scratch.size,
 				   NULL);
-	ledger->folded++;
 	*is_other = true;
 	return other_row(ledger);
 }
@@ -198,9 +199,14 @@ static int add_to_row(struct ledger *ledger, struct entry *entry, int selector)
 		row = dict_obtain(&ledger->rows, ledger->scratch.bytes, ledger->scratch.size, NULL);
 	else
 		row = obtain_row(ledger, &is_other);
+	if (row && is_other && entry->in_other)
+		return 0;
+	entry->in_other |= is_other;
+	ledger->folded += is_other && entry->owner->kind != OWNER_OTHER;
 	if (!row || merge(ledger, row->sums, entry->sums))
 		return -ENOMEM;
 	row->in_interval = true;
+	row->round = ledger->round;
 	return is_other ? 0 : annotate(ledger, row, entry);
 }
 
@@ -242,6 +248,10 @@ static int file_entry(struct ledger *ledger, struct entry *entry)
 	 * the mounted part of the tree.
 	 */
 	if (owner->cgroup && !entry->cgroup && (selected || ledger->target->cgroups.walk > 1))
+		ledger->unnamed++;
+	/* A container that ended before its runtime's record could be read may have been wanted. */
+	if (!selected && entry->cgroup && entry->cgroup->awaits_runtime &&
+	    !entry->cgroup->identity.container && ledger->target->selectors.names)
 		ledger->unnamed++;
 	if (!selected)
 		return 0;
@@ -289,6 +299,7 @@ int ledger_add(struct ledger *ledger, const struct owner *owner, uint64_t seen_n
 int ledger_resume(struct ledger *ledger, bool ending)
 {
 	ledger->ending = ending;
+	ledger->round++;
 	ledger->swept = false;
 	for (struct held_sums *held = dict_first(&ledger->held), *next; held; held = next) {
 		struct entry entry = {

@@ -29,6 +29,7 @@ struct ledger {
 	struct dict held; /* sums of owners whose container has no name yet */
 	void *total;	  /* kept only if rows can overlap */
 	struct packed_labels scratch;
+	uint64_t round;	  /* of additions */
 	bool ending;	  /* nothing is held back */
 	bool swept;	  /* for dead rows, since ledger_resume() */
 	uint64_t folded;  /* rows that went to the "other" row */

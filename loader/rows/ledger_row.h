@@ -16,6 +16,7 @@ struct row_identity {
 struct ledger_row {
 	char *annotations; /* packed labels, or NULL if there are none */
 	uint64_t seen_ns;
+	uint64_t round;	 /* the last in which it was added to */
 	uint64_t cgroup; /* these three tell whether it is dead */
 	uint32_t pid;
 	uint32_t tid;

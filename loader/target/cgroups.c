@@ -16,20 +16,23 @@
 /* A task runs on for a moment after its cgroup counts as empty. */
 #define REMOVED_LINGER_NS (10 * SECOND_NS)
 #define SWEEP_PERIOD_NS SECOND_NS
+#define QUICKEST_REVIEW_MS 2
 
-int cgroups_init(struct cgroups *cgroups, const struct selectors *selectors, bool names_matter)
+int cgroups_init(struct cgroups *cgroups, const struct selectors *selectors, enum name_use name_use)
 {
 	*cgroups = (struct cgroups){
 		.selectors = selectors,
-		.names_matter = names_matter,
-		.names = names_open(""),
+		.name_use = name_use,
+		.matched = calloc(selectors->count, sizeof(bool)),
+		.names = name_use == NAMES_UNUSED ? NULL : names_open(""),
 		.by_id.value_size = sizeof(struct cgroup),
 		.stirred.value_size = sizeof(struct cgroup *),
 		.removed.value_size = sizeof(struct cgroup *),
 	};
-	if (!cgroups->names)
+	if (!cgroups->matched || (name_use != NAMES_UNUSED && !cgroups->names))
 		return -ENOMEM;
-	cgroups->names_version = cgroups->swept_version = names_refresh(cgroups->names);
+	if (cgroups->names)
+		cgroups->names_version = cgroups->swept_version = names_refresh(cgroups->names);
 	return 0;
 }
 
@@ -49,6 +52,7 @@ void cgroups_free(struct cgroups *cgroups)
 	dict_clear(&cgroups->stirred);
 	dict_clear(&cgroups->removed);
 	names_close(cgroups->names);
+	free(cgroups->matched);
 }
 
 static struct cgroup *lookup(const struct cgroups *cgroups, uint64_t id)
@@ -73,7 +77,7 @@ static void calm(struct cgroups *cgroups, struct cgroup *cgroup)
 	if (place)
 		dict_remove(&cgroups->stirred, place);
 	cgroup->stirred_ns = 0;
-	cgroup->awaits_runtime = false;
+	cgroup->awaits_runtime &= !cgroup->identity.container;
 }
 
 static bool is_named(const struct cgroup *cgroup)
@@ -122,24 +126,35 @@ static int match(struct cgroups *cgroups, struct cgroup *cgroup)
 		if (!index)
 			return -ENOMEM;
 		*index = (uint16_t)i;
+		cgroups->matched[i] = true;
 	}
 	decide(cgroups, cgroup);
 	return 0;
 }
 
+/*
+ * runc and crun name a container by its path, which another may use next. So a cgroup gets such a
+ * name only while both exist, and keeps it when they are gone.
+ */
 static int identify(struct cgroups *cgroups, struct cgroup *cgroup)
 {
+	bool settled = cgroup->removed_ns && cgroup->identified && !cgroup->identity.name_missing;
 	struct identity identity = {0};
 	struct arena arena = {0};
-	int err = names_identify(cgroups->names, cgroup->path, &arena, &identity);
+	int err;
 
 	cgroup->names_version = cgroups->names_version;
 	cgroup->identified = true;
-	/* A container's files go when it does, and its last counts may come later. */
-	if (err || (cgroup->removed_ns && cgroup->was_named)) {
+	if (settled || !cgroups->names)
+		return 0;
+	err = names_identify(cgroups->names, cgroup->path, &arena, &identity);
+	if (err) {
 		arena_free(&arena);
 		return err;
 	}
+	if (identity.by_path && (cgroup->removed_ns || (identity.gone && !cgroup->was_named)))
+		identity = (struct identity){.unit = identity.unit,
+					     .unit_length = identity.unit_length};
 	arena_free(&cgroup->arena);
 	cgroup->arena = arena;
 	cgroup->identity = identity;
@@ -166,10 +181,14 @@ static int place(struct cgroups *cgroups, uint64_t id, char *path, struct cgroup
 	return 0;
 }
 
+/* The review that follows identifies it, from files that have been read afresh. */
 static int stir(struct cgroups *cgroups, struct cgroup *cgroup)
 {
-	cgroup->stirred_ns = cgroups->last_stir_ns = clock_ns(CLOCK_MONOTONIC);
-	return enlist(&cgroups->stirred, cgroup) ?: identify(cgroups, cgroup);
+	cgroup->identified = false;
+	if (!cgroups->names)
+		return match(cgroups, cgroup);
+	cgroup->stirred_ns = clock_ns(CLOCK_MONOTONIC);
+	return enlist(&cgroups->stirred, cgroup);
 }
 
 static int visit_cgroup(void *context, uint64_t id, const char *path)
@@ -245,13 +264,26 @@ int cgroups_removed(struct cgroups *cgroups, uint64_t id)
 	return enlist(&cgroups->removed, cgroup);
 }
 
+static bool expects_name(const struct cgroups *cgroups, const struct cgroup *cgroup)
+{
+	return cgroup->stirred_ns && !is_named(cgroup) &&
+	       (cgroup->identity.name_missing || (cgroup->awaits_runtime && !cgroup->removed_ns)) &&
+	       (cgroup->selector_count || !cgroups->selectors->cgroups ||
+		cgroups->selectors->names) &&
+	       cgroups->now_ns - cgroup->stirred_ns < NAME_USUAL_WAIT_NS;
+}
+
 static int review_one(struct cgroups *cgroups, struct cgroup *cgroup)
 {
 	int err = 0;
 
-	if (cgroup->names_version != cgroups->names_version || cgroup->identity.name_missing)
+	if (!cgroup->identified || cgroup->names_version != cgroups->names_version ||
+	    cgroup->identity.name_missing)
 		err = identify(cgroups, cgroup);
-	if (is_named(cgroup) || cgroups->now_ns - cgroup->stirred_ns > NAME_LONGEST_WAIT_NS) {
+	if (expects_name(cgroups, cgroup) && cgroup->stirred_ns > cgroups->awaited_ns)
+		cgroups->awaited_ns = cgroup->stirred_ns;
+	if (is_named(cgroup) || (cgroup->removed_ns && !cgroup->identity.name_missing) ||
+	    cgroups->now_ns - cgroup->stirred_ns > NAME_LONGEST_WAIT_NS) {
 		calm(cgroups, cgroup);
 		decide(cgroups, cgroup);
 	}
@@ -278,6 +310,11 @@ static int sweep(struct cgroups *cgroups)
 int cgroups_review(struct cgroups *cgroups)
 {
 	cgroups->now_ns = clock_ns(CLOCK_MONOTONIC);
+	cgroups->awaited_ns = 0;
+	if (!cgroups->names || (!cgroups->stirred.count &&
+				cgroups->now_ns - cgroups->last_refresh_ns < SWEEP_PERIOD_NS))
+		return 0;
+	cgroups->last_refresh_ns = cgroups->now_ns;
 	cgroups->names_version = names_refresh(cgroups->names);
 	for (struct cgroup **place = dict_first(&cgroups->stirred), **next; place; place = next) {
 		int err;
@@ -290,10 +327,13 @@ int cgroups_review(struct cgroups *cgroups)
 	return sweep(cgroups);
 }
 
-bool cgroups_expectant(const struct cgroups *cgroups)
+/* A container that has lived for a while without a name will not vanish in a moment. */
+int cgroups_review_ms(const struct cgroups *cgroups)
 {
-	return cgroups->stirred.count &&
-	       cgroups->now_ns - cgroups->last_stir_ns < NAME_USUAL_WAIT_NS;
+	if (!cgroups->awaited_ns)
+		return 0;
+	return QUICKEST_REVIEW_MS +
+	       (int)((cgroups->now_ns - cgroups->awaited_ns) / MILLISECOND_NS / 32);
 }
 
 void cgroups_forget(struct cgroups *cgroups)
@@ -324,11 +364,7 @@ int cgroups_find(struct cgroups *cgroups, uint64_t id, const struct cgroup **cgr
 
 bool cgroups_undecided(const struct cgroups *cgroups, const struct cgroup *cgroup)
 {
-	if (!cgroup->stirred_ns || is_named(cgroup))
-		return false;
 	if (!cgroup->selector_count)
 		return may_yet_be_selected(cgroups, cgroup);
-	return (cgroups->names_matter || cgroups->selectors->names) &&
-	       (cgroup->awaits_runtime || cgroup->identity.name_missing) &&
-	       cgroups->now_ns - cgroup->stirred_ns < NAME_USUAL_WAIT_NS;
+	return cgroups->name_use == NAMES_DECIDE && expects_name(cgroups, cgroup);
 }

@@ -23,9 +23,16 @@ struct cgroup {
 	uint8_t ignoring;    /* enum ignoring, as the kernel has it */
 };
 
+enum name_use {
+	NAMES_UNUSED,
+	NAMES_DESCRIBE, /* rows, which are told apart without them */
+	NAMES_DECIDE,	/* rows, or who is measured */
+};
+
 struct cgroups {
 	const struct selectors *selectors;
-	bool names_matter; /* to the row keys */
+	enum name_use name_use;
+	bool *matched; /* per selector: whether it has ever covered a cgroup */
 	/* Tells the kernel that a cgroup's `ignoring` has changed. May be NULL. */
 	void (*publish)(void *context, const struct cgroup *cgroup);
 	void *publish_context;
@@ -37,12 +44,14 @@ struct cgroups {
 	struct dict stirred; /* of pointers, like the next */
 	struct dict removed; /* oldest first */
 	int64_t now_ns;
-	int64_t last_stir_ns;
+	int64_t awaited_ns; /* the latest stir of a cgroup whose name is expected, or 0 */
+	int64_t last_refresh_ns;
 	int64_t last_sweep_ns;
 };
 
 /* Functions that return an int give 0 or a negative errno. */
-int cgroups_init(struct cgroups *cgroups, const struct selectors *selectors, bool names_matter);
+int cgroups_init(struct cgroups *cgroups, const struct selectors *selectors,
+		 enum name_use name_use);
 void cgroups_free(struct cgroups *cgroups);
 
 /* Reads the tree: at the start, and when news from the kernel was missed. */
@@ -53,10 +62,10 @@ int cgroups_made(struct cgroups *cgroups, uint64_t id, uint64_t parent_id, const
 int cgroups_joined(struct cgroups *cgroups, uint64_t id, const char *mover);
 int cgroups_removed(struct cgroups *cgroups, uint64_t id);
 
-/* Looks for the names of new containers. Wanted every few milliseconds while cgroups_expectant().
- */
+/* Looks for the names of new containers. Call it after each batch of news. */
 int cgroups_review(struct cgroups *cgroups);
-bool cgroups_expectant(const struct cgroups *cgroups);
+/* How soon the next review is wanted, or 0 if no name is expected. */
+int cgroups_review_ms(const struct cgroups *cgroups);
 /* Drops the cgroups that have been gone for a while. Call it when their counts have been read. */
 void cgroups_forget(struct cgroups *cgroups);
 

@@ -203,11 +203,29 @@ static bool cgroup_exists(const struct cgroup_path *cgroup)
 	return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
 }
 
+/*
+ * Follows links such as cpu -> cpu,cpuacct, and paths from the working directory, in the part
+ * before any glob. Returns whether that leads into a hierarchy.
+ */
+static bool follow_links(const struct hierarchies *all, const char *typed, char real[2 * PATH_MAX])
+{
+	size_t length = strcspn(typed, "*?[");
+	char start[PATH_MAX];
+
+	while (length && typed[length] && typed[length] != '/')
+		length--;
+	snprintf(start, sizeof(start), "%.*s", (int)length, typed);
+	if (!realpath(start, real) || !mount_holding(all, real))
+		return false;
+	snprintf(real + strlen(real), PATH_MAX, "%s", typed + length);
+	return true;
+}
+
 int hierarchies_resolve(struct hierarchies *all, const char *typed, struct cgroup_path *resolved,
 			struct ktally_error *error)
 {
 	const struct hierarchy *usual = hierarchies_default(all), *holder;
-	char path[PATH_MAX + 1], real[PATH_MAX];
+	char path[2 * PATH_MAX + 1], real[2 * PATH_MAX];
 
 	if (strlen(typed) >= PATH_MAX)
 		return fail(error, E2BIG, "a cgroup path has over %d bytes", PATH_MAX - 1);
@@ -216,11 +234,7 @@ int hierarchies_resolve(struct hierarchies *all, const char *typed, struct cgrou
 			    "cannot find cgroup \"%s\": no cgroup hierarchy is mounted; mount one "
 			    "with \"mount -t cgroup2 none /sys/fs/cgroup\"",
 			    typed);
-	/* This follows links such as cpu -> cpu,cpuacct, and paths from the working directory. */
-	if (realpath(typed, real) && mount_holding(all, real))
-		tidy(path, real);
-	else
-		tidy(path, typed);
+	tidy(path, follow_links(all, typed, real) ? real : typed);
 	holder = mount_holding(all, path);
 	if (holder && text_after(holder->controllers, "name="))
 		return fail(error, EINVAL,

@@ -156,7 +156,7 @@ static void take_container(struct walk *walk, const char *runtime, const char *i
 				   : arena_format(walk->arena, "%.*s", SHORT_ID_LENGTH, id);
 	identity->container_length = walk->level.length;
 	identity->name_missing = !name;
-	identity->gone = false;
+	identity->by_path = identity->gone = false;
 }
 
 /* A container's files also name the pod's own cgroup, where the kubelet's logs do not. */
@@ -193,6 +193,7 @@ static int visit_container(struct walk *walk)
 	}
 	if (claim) {
 		take_container(walk, claim->runtime, claim->id, claim->id);
+		walk->identity->by_path = true;
 		walk->identity->gone = !claim->state;
 	}
 	return 0;

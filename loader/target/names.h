@@ -16,6 +16,7 @@ struct identity {
 	size_t container_length; /* how much of the path is the container's own cgroup, or 0 */
 	size_t unit_length;	 /* likewise for the unit */
 	bool name_missing;	 /* the path is a container's, but no file has named it yet */
+	bool by_path;		 /* named by a runc or crun state, not by an id in the path */
 	bool gone;		 /* the name is of a container that has ended */
 };
 

@@ -79,6 +79,11 @@ static int check(struct selectors *selectors, struct selector *selector,
 	selectors->cgroups = true;
 	if (selector->kind == KTALLY_SELECT_CGROUP)
 		return check_path(selectors, selector, hierarchies, error);
+	if (selector->kind == KTALLY_SELECT_POD &&
+	    strchr(selector->label, '/') != strrchr(selector->label, '/'))
+		return fail(error, EINVAL,
+			    "pod \"%s\" has more than one slash; give NAMESPACE/NAME or NAME",
+			    selector->label);
 	selectors->names = true;
 	return 0;
 }
@@ -142,9 +147,31 @@ void selectors_free(struct selectors *selectors)
 	arena_free(&selectors->arena);
 }
 
+/*
+ * Matches name by name until either ends, so that no [...] spans a slash. Returns the rest of the
+ * pattern, or NULL. systemd puts backslashes in names, so they are no escapes here.
+ */
+static const char *match_names(const char *pattern, const char *path)
+{
+	while (*pattern && *path) {
+		int glob_length = (int)strcspn(++pattern, "/"), length = (int)strcspn(++path, "/");
+		char glob[PATH_MAX], name[PATH_MAX];
+
+		snprintf(glob, sizeof(glob), "%.*s", glob_length, pattern);
+		snprintf(name, sizeof(name), "%.*s", length, path);
+		if (fnmatch(glob, name, FNM_NOESCAPE))
+			return NULL;
+		pattern += glob_length;
+		path += length;
+	}
+	return pattern;
+}
+
 bool selector_covers(const struct selector *selector, const char *path,
 		     const struct identity *identity)
 {
+	const char *rest;
+
 	if (selector->kind == KTALLY_SELECT_MACHINE)
 		return true;
 	if (selector_is_task(selector))
@@ -153,22 +180,13 @@ bool selector_covers(const struct selector *selector, const char *path,
 		return identity_matches(identity, path, selector->kind, selector->label);
 	if (!selector->cgroup.glob)
 		return path_below(path, selector->cgroup.path) != NULL;
-	/* systemd puts backslashes in names, so they are no escapes here. */
-	return !fnmatch(selector->cgroup.path, path, FNM_PATHNAME | FNM_LEADING_DIR | FNM_NOESCAPE);
+	rest = match_names(selector->cgroup.path, path);
+	return rest && !*rest;
 }
 
-/* Whether the first names of the pattern, as many as the path has, match the path. */
 static bool leads_to(const char *path, const struct cgroup_path *pattern)
 {
-	const char *end = pattern->path;
-	char start[2 * PATH_MAX];
-
-	if (!pattern->glob)
-		return path_below(pattern->path, path) != NULL;
-	for (const char *slash = path; *end && (slash = strchr(slash, '/')); slash++)
-		end = strchrnul(end + 1, '/');
-	snprintf(start, sizeof(start), "%.*s", (int)(end - pattern->path), pattern->path);
-	return !fnmatch(start, path, FNM_PATHNAME | FNM_NOESCAPE);
+	return pattern->glob ? match_names(pattern->path, path) : path_below(pattern->path, path);
 }
 
 bool selectors_reach_below(const struct selectors *selectors, const char *path)

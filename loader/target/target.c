@@ -27,6 +27,13 @@ static int choose_cpus(struct target *target, const char *typed, struct ktally_e
 	return 0;
 }
 
+static enum name_use name_use(const struct target *target)
+{
+	if (target->selectors.names || keys_need_names(&target->keys))
+		return NAMES_DECIDE;
+	return target->keys.by[KEY_CGROUP] ? NAMES_DESCRIBE : NAMES_UNUSED;
+}
+
 int target_init(struct target *target, const struct ktally_options *options, const char *usual_by,
 		struct ktally_error *error)
 {
@@ -50,7 +57,7 @@ int target_init(struct target *target, const struct ktally_options *options, con
 			error, EOPNOTSUPP,
 			"no cgroup hierarchy is mounted; mount one with \"mount -t cgroup2 none "
 			"/sys/fs/cgroup\", or use --by process");
-	if (cgroups_init(&target->cgroups, &target->selectors, keys_need_names(&target->keys)))
+	if (cgroups_init(&target->cgroups, &target->selectors, name_use(target)))
 		return fail_memory(error);
 	return 0;
 }

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 
 #define FIRST_PID_NAMESPACE_INODE 0xEFFFFFFCU
@@ -26,7 +27,7 @@ static void choose_programs(struct programs *programs, const struct target_setti
 
 	keeps_state |= settings->selects_tasks || settings->own_pid_namespace;
 	programs_want(programs, "target_seed", settings->selects_tasks);
-	programs_want(programs, "target_fork", settings->selects_tasks);
+	programs_want(programs, "target_fork", settings->selects_tasks || settings->needs_cgroup);
 	programs_want(programs, "target_exit", settings->selects_tasks);
 	programs_want(programs, "target_rename", settings->selects_tasks || named_tasks);
 	programs_want(programs, "target_free", keeps_state);
@@ -164,18 +165,36 @@ static int cgroups_failed(const struct watch *watch, int err, struct ktally_erro
 		    watch->target->selectors.hierarchy->mount, strerror(-err));
 }
 
+static int run_setup(struct watch *watch, struct ktally_error *error)
+{
+	const struct bpf_program *setup =
+		bpf_object__find_program_by_name(watch->programs->object, "target_setup");
+	int64_t before_ns = clock_ns(CLOCK_MONOTONIC), kernel_ns;
+	int err = programs_run(setup, -1, 0, 0);
+
+	if (err)
+		return fail(error, EOPNOTSUPP, "cannot set up the target in the kernel: %s",
+			    err < 0 ? strerror(-err) : "its cgroup hierarchy has no controller");
+	kernel_ns = (int64_t)watch->shared->setup_ns;
+	if (kernel_ns < before_ns || kernel_ns > clock_ns(CLOCK_MONOTONIC))
+		watch->clock_offset_ns = kernel_ns - before_ns;
+	return 0;
+}
+
+uint64_t watch_kernel_ns(const struct watch *watch)
+{
+	return (uint64_t)(clock_ns(CLOCK_MONOTONIC) + watch->clock_offset_ns);
+}
+
 int watch_start(struct watch *watch, struct target_shared *shared, struct ktally_error *error)
 {
 	struct target *target = watch->target;
 	int err;
 
 	watch->shared = shared;
-	err = programs_run(
-		bpf_object__find_program_by_name(watch->programs->object, "target_setup"), -1, 0,
-		0);
+	err = run_setup(watch, error);
 	if (err)
-		return fail(error, EOPNOTSUPP, "cannot set up the target in the kernel: %s",
-			    err < 0 ? strerror(-err) : "its cgroup hierarchy has no controller");
+		return err;
 	watch->notes = ring_buffer__new(map_fd(watch, "notes"), take_note, watch, NULL);
 	if (!watch->notes)
 		return fail(error, errno, "cannot map a ring buffer: %s", strerror(errno));

@@ -11,8 +11,9 @@ struct watch {
 	struct programs *programs;
 	struct target_shared *shared;
 	struct ring_buffer *notes;
-	uint64_t dropped_notes; /* that have been made up for */
-	unsigned int news;	/* a bit per enum note_kind, for the meter to clear */
+	int64_t clock_offset_ns; /* not 0 inside a time namespace */
+	uint64_t dropped_notes;	 /* that have been made up for */
+	unsigned int news;	 /* a bit per enum note_kind, for the meter to clear */
 };
 
 /* Before the programs are loaded. `keeps_state`: the meter has a use for struct meter_task. */
@@ -21,6 +22,9 @@ void watch_configure(struct watch *watch, struct target *target, struct programs
 /* After they are loaded: attaches them all, and finds the tasks and cgroups that exist. */
 int watch_start(struct watch *watch, struct target_shared *shared, struct ktally_error *error);
 void watch_free(struct watch *watch);
+
+/* The time as BPF programs see it. */
+uint64_t watch_kernel_ns(const struct watch *watch);
 
 /* Readable when there is news. */
 int watch_fd(const struct watch *watch);
