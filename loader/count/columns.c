@@ -119,15 +119,10 @@ static void show_sums(void *context, struct ktally_report *report, struct report
 	const struct ktally_value *cycles = &row->values[columns->cycles];
 	const struct tally *tallies = sums;
 	size_t count = tally_count(columns);
-	double coverage[MAX_TALLIES];
 
-	for (size_t i = 0; i < count; i++) {
-		if (report->columns[i].unmeasured)
-			continue;
-		row->values[i] = tally_value(&tallies[i], span, &coverage[i]);
-		if (coverage[i] < 1)
-			report_set_coverage(report, row, i, coverage[i]);
-	}
+	for (size_t i = 0; i < count; i++)
+		if (!report->columns[i].unmeasured)
+			tally_show(&tallies[i], span, columns->rough_coverage, report, row, i);
 	if (!columns->has_ipc || instructions->type == KTALLY_NULL || cycles->type == KTALLY_NULL ||
 	    !cycles->integer)
 		return;

@@ -14,6 +14,7 @@ struct count_columns {
 	bool waits;
 	const char *wait_unmeasured;
 	const char *throttled_unmeasured;
+	bool rough_coverage; /* see tally_show() */
 	bool has_ipc;
 	size_t instructions; /* the events of the IPC */
 	size_t cycles;

@@ -47,22 +47,13 @@ static struct perf_event_attr attr_for(const struct plain_meter *meter,
 	return attr;
 }
 
-static int try_on_self(struct perf_event_attr attr)
-{
-	int fd;
-
-	attr.disabled = 1;
-	fd = perf_open(&attr, 0, -1, -1);
-	return fd < 0 ? fd : close(fd);
-}
-
 static int find_privilege(struct plain_meter *meter, struct ktally_error *error)
 {
 	struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE};
 
-	meter->user_only = try_on_self(attr) != 0;
+	meter->user_only = perf_try_on_self(attr) != 0;
 	attr.exclude_kernel = attr.exclude_hv = 1;
-	if (!meter->user_only || !try_on_self(attr))
+	if (!meter->user_only || !perf_try_on_self(attr))
 		return 0;
 	return fail(
 		error, EPERM,
@@ -71,26 +62,17 @@ static int find_privilege(struct plain_meter *meter, struct ktally_error *error)
 		meter->meter.features.no_bpf.message);
 }
 
-static bool happens_in_kernel(const struct perf_event_attr *attr)
-{
-	return attr->exclude_user || attr->type == PERF_TYPE_TRACEPOINT ||
-	       (attr->type == PERF_TYPE_SOFTWARE &&
-		(attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
-		 attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
-		 attr->config == PERF_COUNT_SW_CGROUP_SWITCHES));
-}
-
 static int try_event(struct plain_meter *meter, struct event *event, struct ktally_error *error)
 {
 	for (size_t i = 0; !event->unmeasured && i < event->encoding_count; i++) {
 		int err;
 
-		if (meter->user_only && happens_in_kernel(&event->encodings[i].attr)) {
+		if (meter->user_only && perf_happens_in_kernel(&event->encodings[i].attr)) {
 			event->unmeasured = "it happens in the kernel, which takes CAP_PERFMON or "
 					    "kernel.perf_event_paranoid=1 to count";
 			return 0;
 		}
-		err = try_on_self(attr_for(meter, &event->encodings[i]));
+		err = perf_try_on_self(attr_for(meter, &event->encodings[i]));
 		if (err)
 			return event_give_up(event, err, error);
 	}

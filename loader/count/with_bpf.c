@@ -241,6 +241,7 @@ static int start(struct count_meter *meter, struct ktally_error *error)
 	if (BPF_METER_OPEN(&meter->bpf, count, meter->skeleton) ||
 	    ledger_init(&base->ledger, &base->target, columns_sums_type(&meter->columns)))
 		return fail_memory(error);
+	meter->columns.rough_coverage = !meter->bpf.counters.settings.have_times;
 	configure(meter);
 	err = bpf_meter_start(&meter->bpf, BPF_METER_MEMORY(meter->skeleton), error);
 	if (err)

@@ -30,6 +30,24 @@ int perf_open_raising_limit(const struct perf_event_attr *attr, int pid, int cpu
 	return setrlimit(RLIMIT_NOFILE, &limit) ? fd : perf_open(attr, pid, cpu, group_fd);
 }
 
+int perf_try_on_self(struct perf_event_attr attr)
+{
+	int fd;
+
+	attr.disabled = 1;
+	fd = perf_open(&attr, 0, -1, -1);
+	return fd < 0 ? fd : close(fd);
+}
+
+bool perf_happens_in_kernel(const struct perf_event_attr *attr)
+{
+	return attr->exclude_user || attr->type == PERF_TYPE_TRACEPOINT ||
+	       (attr->type == PERF_TYPE_SOFTWARE &&
+		(attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+		 attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+		 attr->config == PERF_COUNT_SW_CGROUP_SWITCHES));
+}
+
 bool perf_has_core_pmu(const char *sysfs)
 {
 	struct pmu_set pmus;

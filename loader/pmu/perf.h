@@ -12,6 +12,11 @@ int perf_open(const struct perf_event_attr *attr, int pid, int cpu, int group_fd
 /* Likewise, but lifts the soft limit on open files to the hard one if it is in the way. */
 int perf_open_raising_limit(const struct perf_event_attr *attr, int pid, int cpu, int group_fd);
 
+/* Whether the event opens for this thread: 0 or a negative errno. */
+int perf_try_on_self(struct perf_event_attr attr);
+/* Whether it would always be 0 if the kernel were excluded. */
+bool perf_happens_in_kernel(const struct perf_event_attr *attr);
+
 /* What read() gives with PERF_FORMAT_TOTAL_TIME_ENABLED and _RUNNING. */
 struct perf_reading {
 	__u64 count;

@@ -9,27 +9,9 @@
 #include "pmu/counters.h"
 #include "pmu/self_registers.h"
 
-static int try_on_self(struct perf_event_attr attr)
-{
-	int fd;
-
-	attr.disabled = 1;
-	fd = perf_open(&attr, 0, -1, -1);
-	return fd < 0 ? fd : close(fd);
-}
-
 static bool is_refusal(int err)
 {
 	return err == -EACCES || err == -EPERM;
-}
-
-static bool happens_in_kernel(const struct perf_event_attr *attr)
-{
-	return attr->exclude_user || attr->type == PERF_TYPE_TRACEPOINT ||
-	       (attr->type == PERF_TYPE_SOFTWARE &&
-		(attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
-		 attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
-		 attr->config == PERF_COUNT_SW_CGROUP_SWITCHES));
 }
 
 /* The clocks run on in the kernel whatever is excluded. */
@@ -43,7 +25,7 @@ static void keep_to_user_mode(struct event *event, struct arena *arena)
 {
 	const struct perf_event_attr *first = &event->encodings[0].attr;
 
-	if (happens_in_kernel(first)) {
+	if (perf_happens_in_kernel(first)) {
 		event->unmeasured = "it happens in the kernel, which takes CAP_PERFMON or "
 				    "kernel.perf_event_paranoid=1 to count";
 		return;
@@ -58,7 +40,7 @@ static void keep_to_user_mode(struct event *event, struct arena *arena)
 static int try_event(struct event *event, struct ktally_error *error)
 {
 	for (size_t i = 0; !event->unmeasured && i < event->encoding_count; i++) {
-		int err = try_on_self(event->encodings[i].attr);
+		int err = perf_try_on_self(event->encodings[i].attr);
 
 		if (err)
 			return event_give_up(event, err, error);
@@ -69,10 +51,10 @@ static int try_event(struct event *event, struct ktally_error *error)
 int self_events_choose(struct event_list *events, struct ktally_error *error)
 {
 	struct perf_event_attr probe = {.type = PERF_TYPE_SOFTWARE};
-	bool user_only = is_refusal(try_on_self(probe)), measured = false;
+	bool user_only = is_refusal(perf_try_on_self(probe)), measured = false;
 
 	probe.exclude_kernel = probe.exclude_hv = 1;
-	if (user_only && is_refusal(try_on_self(probe)))
+	if (user_only && is_refusal(perf_try_on_self(probe)))
 		return fail(error, EPERM,
 			    "cannot count this thread: perf events are forbidden; set \"sysctl "
 			    "kernel.perf_event_paranoid=2\", and in a container allow "
@@ -123,7 +105,7 @@ void self_event_ask_access(struct event *event)
 	struct perf_event_attr attr = event->encodings[0].attr;
 
 	attr.config1 |= SELF_ACCESS_CONFIG1;
-	if (attr.config1 != event->encodings[0].attr.config1 && try_on_self(attr) == 0)
+	if (attr.config1 != event->encodings[0].attr.config1 && perf_try_on_self(attr) == 0)
 		event->encodings[0].attr = attr;
 }
 

@@ -96,3 +96,15 @@ Test(count_runc, cgroup_rows_and_the_listing_name_the_container)
 	expect_contains(listing, "ktally-web");
 	expect_contains(listing, sandbox_text("%s/shop/a", sandbox.cgroup));
 }
+
+Test(count_runc, next_cgroup_at_a_dead_containers_path_is_not_that_container)
+{
+	struct run *run = run_start("count --container ktally-web -I 20 -e " CALLS);
+	struct child *container = start_serving("ktally-web", "reused");
+
+	actor_do(container, "calls 1000");
+	run_fence(run);
+	child_finish(container, 0);
+	child_output("actor join %s calls 50000", sandbox_cgroup("reused"));
+	expect_between(printed_total(run_stop(run), CALLS), 1000, 1010);
+}

@@ -167,3 +167,23 @@ Test(tally, open_waits_add_up_and_are_never_negative)
 {
 	expect_sums_to_hold(add_random_wait, 3);
 }
+
+Test(tally, intervals_without_a_turn_are_made_up_for)
+{
+	const struct tally_times ran = {100, 100}, starved = {100, 0};
+	const int64_t totals[] = {0, 20, 20, 40, 40};
+	const bool turns[] = {false, true, false, true, false};
+	struct tally tally = {0};
+	double coverage;
+
+	for (size_t i = 0; i < sizeof(turns); i++) {
+		tally_add(&tally, turns[i] ? 10 : 0, turns[i] ? ran : starved);
+		tally_settle(&tally);
+		cr_expect((tally_value(&tally, KTALLY_INTERVAL, &coverage).type != KTALLY_NULL) ==
+			  turns[i]);
+		tally_close_interval(&tally);
+		tally_settle(&tally);
+		cr_expect(tally_value(&tally, KTALLY_TOTAL, &coverage).integer == totals[i], "%zu",
+			  i);
+	}
+}

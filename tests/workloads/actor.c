@@ -14,6 +14,8 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/capability.h>
+#include <linux/io_uring.h>
+#include <linux/sched.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sched.h>
@@ -314,35 +316,59 @@ static void step_serve(char **args)
 	}
 }
 
+static void step_uring(char **args)
+{
+	struct io_uring_params parameters = {.flags = IORING_SETUP_SQPOLL};
+
+	(void)args;
+	must(syscall(SYS_io_uring_setup, 1, &parameters) >= 0, "io_uring_setup");
+}
+
+static void step_fork_into(char **args)
+{
+	struct clone_args clone = {.flags = CLONE_INTO_CGROUP,
+				   .exit_signal = SIGCHLD,
+				   .cgroup = (unsigned int)open(args[0], O_RDONLY)};
+	long child = syscall(SYS_clone3, &clone, sizeof(clone));
+
+	must(child >= 0, "clone3");
+	if (!child) {
+		perform(args + 2);
+		_exit(0);
+	}
+}
+
 static const struct step {
 	const char *name;
 	int arguments; /* a block counts as one */
 	void (*run)(char **args);
 } steps[] = {
-	{"calls", 1, step_calls},	/* N calls of getppid, which nothing else here makes */
-	{"faults", 1, step_faults},	/* N page faults */
-	{"loop", 1, step_loop},		/* N instructions */
-	{"burn", 1, step_burn},		/* MS of CPU time */
-	{"busy", 0, step_busy},		/* spin until stdin is readable */
-	{"sleep", 1, step_sleep},	/* MS */
-	{"join", 1, step_join},		/* a cgroup's directory, absolute or under $CG_DIR */
-	{"pin", 1, step_pin},		/* CPU */
-	{"realtime", 1, step_realtime}, /* PRIORITY; 0 goes back to the normal policy */
-	{"name", 1, step_name},		/* COMM */
-	{"nobody", 1, step_nobody},	/* drop root, and keep this MASK of capabilities */
-	{"isolate", 0, step_isolate},	/* go on as pid 1 of a new namespace */
-	{"enter", 1, step_enter},	/* go on in the pid namespace of PID */
-	{"thread", 1, step_thread},	/* BLOCK */
-	{"fork", 1, step_fork},		/* BLOCK */
-	{"reap", 0, step_reap},		/* wait for threads and forks */
-	{"repeat", 2, step_repeat},	/* N BLOCK */
-	{"exec", 1, step_exec},		/* the rest of the script is a command */
-	{"exit", 1, step_exit},		/* STATUS */
-	{"raise", 1, step_raise},	/* SIGNAL */
-	{"await", 0, step_await},	/* block until another task's `release` */
-	{"release", 1, step_release},	/* N tasks */
-	{"tid", 0, step_tid},		/* print it */
-	{"say", 2, step_say},		/* DESCRIPTOR WORD */
+	{"calls", 1, step_calls},	  /* N calls of getppid, which nothing else here makes */
+	{"faults", 1, step_faults},	  /* N page faults */
+	{"loop", 1, step_loop},		  /* N instructions */
+	{"burn", 1, step_burn},		  /* MS of CPU time */
+	{"busy", 0, step_busy},		  /* spin until stdin is readable */
+	{"sleep", 1, step_sleep},	  /* MS */
+	{"join", 1, step_join},		  /* a cgroup's directory, absolute or under $CG_DIR */
+	{"pin", 1, step_pin},		  /* CPU */
+	{"realtime", 1, step_realtime},	  /* PRIORITY; 0 goes back to the normal policy */
+	{"name", 1, step_name},		  /* COMM */
+	{"nobody", 1, step_nobody},	  /* drop root, and keep this MASK of capabilities */
+	{"isolate", 0, step_isolate},	  /* go on as pid 1 of a new namespace */
+	{"enter", 1, step_enter},	  /* go on in the pid namespace of PID */
+	{"thread", 1, step_thread},	  /* BLOCK */
+	{"fork", 1, step_fork},		  /* BLOCK */
+	{"fork-into", 2, step_fork_into}, /* DIRECTORY BLOCK, by CLONE_INTO_CGROUP */
+	{"uring", 0, step_uring},	  /* have the kernel start an io_uring thread */
+	{"reap", 0, step_reap},		  /* wait for threads and forks */
+	{"repeat", 2, step_repeat},	  /* N BLOCK */
+	{"exec", 1, step_exec},		  /* the rest of the script is a command */
+	{"exit", 1, step_exit},		  /* STATUS */
+	{"raise", 1, step_raise},	  /* SIGNAL */
+	{"await", 0, step_await},	  /* block until another task's `release` */
+	{"release", 1, step_release},	  /* N tasks */
+	{"tid", 0, step_tid},		  /* print it */
+	{"say", 2, step_say},		  /* DESCRIPTOR WORD */
 	{"serve", 0, step_serve},
 };
 
