@@ -46,32 +46,28 @@ static struct run *start_counting(void)
 	return run_start("count --cgroup $CG/%s -I 100 -e " CALLS, sandbox_cgroup("web"));
 }
 
-static void expect_counted_or_flagged(struct run *run, int cpu)
+static void expect_counted_and_gap_reported(struct run *run, int cpu)
 {
 	json_object *report;
 
 	run_fence(run);
 	child_output("actor pin 0 join web calls 1 pin %d calls 20", cpu);
 	report = run_stop(run);
-	if (printed_total(report, CALLS) == 21)
-		return;
-	expect_equal(printed_total(report, CALLS), 1);
-	cr_expect_gt(json_object_object_length(printed_member(report, "lost")), 0,
-		     "a CPU went unmeasured without a word: %s",
-		     json_object_to_json_string(report));
+	expect_equal(printed_total(report, CALLS), 21);
+	cr_expect_gt(printed_integer(printed_member(report, "lost"), "cpu-hotplug"), 0);
 }
 
-Test(guest_hotplug, cpu_that_comes_online_is_measured_or_flagged)
+Test(guest_hotplug, cpu_that_comes_online_is_measured)
 {
 	struct run *run;
 
 	need_hotplug_guest();
 	run = start_counting();
 	set_online(3, true);
-	expect_counted_or_flagged(run, 3);
+	expect_counted_and_gap_reported(run, 3);
 }
 
-Test(guest_hotplug, cpu_that_goes_and_comes_back_is_measured_or_flagged)
+Test(guest_hotplug, cpu_that_goes_and_comes_back_is_measured)
 {
 	struct run *run;
 
@@ -80,10 +76,10 @@ Test(guest_hotplug, cpu_that_goes_and_comes_back_is_measured_or_flagged)
 	set_online(1, false);
 	run_fence(run);
 	set_online(1, true);
-	expect_counted_or_flagged(run, 1);
+	expect_counted_and_gap_reported(run, 1);
 }
 
-Test(guest_hotplug, cpu_that_is_back_before_the_next_read_is_measured_or_flagged)
+Test(guest_hotplug, cpu_that_is_back_before_the_next_read_is_measured)
 {
 	struct run *run;
 
@@ -93,5 +89,5 @@ Test(guest_hotplug, cpu_that_is_back_before_the_next_read_is_measured_or_flagged
 	set_online(1, false);
 	set_online(1, true);
 	kill(run->child->pid, SIGCONT);
-	expect_counted_or_flagged(run, 1);
+	expect_counted_and_gap_reported(run, 1);
 }

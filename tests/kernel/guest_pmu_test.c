@@ -115,10 +115,10 @@ static void expect_ten_scaled(json_object *row, int64_t expected)
 
 Test(guest_pmu, ten_multiplexed_events_scale_in_cgroups_that_share_the_cpu)
 {
-	json_object *report = count_rivals(copies("e", 10, ""), 100 * MILLION);
+	json_object *report = count_rivals(copies("e", 10, ""), 200 * MILLION);
 
-	expect_ten_scaled(printed_row(report, "target=$CG/long"), 300 * MILLION);
-	expect_ten_scaled(printed_row(report, "target=$CG/short"), 200 * MILLION);
+	expect_ten_scaled(printed_row(report, "target=$CG/long"), 600 * MILLION);
+	expect_ten_scaled(printed_row(report, "target=$CG/short"), 400 * MILLION);
 }
 
 static void expect_command_scaled(const char *fallback)
