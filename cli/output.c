@@ -146,7 +146,6 @@ int output_close(struct output *output, int status)
 int output_listing(struct output *output, const struct ktally_report *report)
 {
 	output->options.top = 0;
-	output->options.width = 0;
 
 	int status = output_open(output);
 
@@ -155,14 +154,14 @@ int output_listing(struct output *output, const struct ktally_report *report)
 	return output_close(output, status);
 }
 
-static bool is_complete(const struct ktally_report *report)
+static bool has_unmeasured(const struct ktally_report *report)
 {
 	const struct ktally_column *column;
 
 	for (size_t i = 0; (column = ktally_report_column(report, i)); i++)
 		if (column->unmeasured)
-			return false;
-	return !ktally_report_loss(report, 0);
+			return true;
+	return false;
 }
 
 static void say_footer(const struct ktally_report *report)
@@ -183,10 +182,16 @@ static void say_footer(const struct ktally_report *report)
 
 int output_review(const struct output *output, const struct ktally_report *report)
 {
-	bool fails = output->request->strict && !is_complete(report);
+	bool fails = output->request->strict &&
+		     (has_unmeasured(report) || ktally_report_loss(report, 0));
 
 	if (fails || output->path[0] || has_format(output->request, "csv"))
 		say_footer(report);
-	return fails ? complain(STATUS_FAILED, "the report is incomplete, and --strict was given")
-		     : 0;
+	if (!fails)
+		return 0;
+	return complain(
+		STATUS_FAILED, "the report is incomplete, and --strict was given%s",
+		has_unmeasured(report) && !output->request->events.text
+			? "; if a default event cannot be counted here, choose others with -e"
+			: "");
 }

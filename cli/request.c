@@ -7,6 +7,8 @@
 #include "message.h"
 #include "parse.h"
 
+#define LARGEST_MAX_ROWS (1U << 24)
+
 const char *selector_list_add(struct selector_list *list, enum ktally_selector_kind kind, int id,
 			      const char *name)
 {
@@ -107,6 +109,16 @@ static const char *set_top(void *field, const char *text)
 	return NULL;
 }
 
+static const char *set_max_rows(void *field, const char *text)
+{
+	uint64_t rows;
+
+	if (!parse_number(text, 1, LARGEST_MAX_ROWS, &rows))
+		return "expected a whole number from 1 to 16777216";
+	*(uint32_t *)field = (uint32_t)rows;
+	return NULL;
+}
+
 #define FIELD(name) offsetof(struct request, name)
 
 static const struct option_spec target_specs[] = {
@@ -131,7 +143,8 @@ const struct option_group target_options = {"Targets (repeatable; their union is
 
 static const struct option_spec event_specs[] = {
 	{"events", 'e', "EVENT,...", option_set_list, FIELD(events),
-	 "events as perf spells them (see ktally list events); repeatable"},
+	 "events as perf spells them (see ktally list events); repeatable. count defaults to "
+	 "task-clock, context-switches, cpu-migrations, page-faults, cycles and instructions"},
 	{0},
 };
 const struct option_group event_options = {"Events", event_specs};
@@ -147,16 +160,17 @@ const struct option_group time_options = {"Time (ns, us, ms, s, m or h; from 1ms
 
 static const struct option_spec row_specs[] = {
 	{"by", 0, "KEY,...", option_set_list, FIELD(by),
-	 "row keys: target, cgroup, container, pod, namespace, unit, process, thread, comm, cpu, "
-	 "core, numa, socket"},
+	 "row keys: target, workload, cgroup, container, pod, namespace, unit, process, thread, "
+	 "comm, cpu, core, numa, socket; the default is target, or for the whole machine "
+	 "workload (container, else unit, else cgroup)"},
 	{"depth", 0, "N", option_set_positive, FIELD(depth),
 	 "fold deeper cgroups into their ancestor at depth N"},
 	{"sort", 0, "COLUMN", option_set_text, FIELD(sort),
 	 "order by a value (largest first) or a key"},
 	{"top", 0, "N", set_top, FIELD(top),
 	 "show N rows, or all for 0; by default only text is cut, to 30 rows or to the screen"},
-	{"max-rows", 0, "N", option_set_positive, FIELD(max_rows),
-	 "capacity of the kernel's table"},
+	{"max-rows", 0, "N", set_max_rows, FIELD(max_rows),
+	 "capacity of the kernel's table; 65536 by default"},
 	{0},
 };
 const struct option_group row_options = {"Rows", row_specs};

@@ -4,21 +4,39 @@
 
 #include "report/buffer.h"
 
+#define GRID_GAP 2
+
+/* Columns get room in this order, and from the left within a rank. */
+enum grid_rank {
+	RANK_ESSENTIAL, /* never left out */
+	RANK_USEFUL,
+	RANK_MINOR,
+	RANK_SPARE,
+	RANK_DERIVED, /* follows from another column */
+	RANK_DETAIL,  /* says more about a row that has a name already */
+	RANK_ZERO,    /* 0 in every row */
+};
+
 struct grid_column {
 	const char **cells; /* one per line, not yet escaped; NULL is blank */
+	const char *title;
+	const char *brief_title;
 	size_t width;
-	bool right;	 /* aligned to the right */
-	bool shrinks;	 /* may be cut in the middle */
-	bool expendable; /* may be left out */
-	bool runs_on;	 /* may pass the right edge */
+	enum grid_rank rank;
+	bool right;   /* aligned to the right */
+	bool shrinks; /* may be cut in the middle */
+	bool left_out;
 };
 
 struct grid {
 	struct grid_column *columns;
 	size_t column_count;
-	size_t line_count;
+	size_t line_count; /* line 0 is the header */
 };
 
-/* Sets the widths, so that lines fit in `width` if they can. 0 is no limit. */
+/* Chooses titles, columns and widths, so that lines fit in `width` if they can. 0 is no limit. */
 void grid_fit(struct grid *grid, size_t width);
 void grid_write_line(const struct grid *grid, size_t line, struct buffer *out);
+
+/* For listings, which are there to be copied from: nothing is cut, and rows take more lines. */
+void grid_write_flowing(struct grid *grid, size_t width, struct buffer *out);

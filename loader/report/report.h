@@ -20,6 +20,7 @@ struct ktally_report {
 	int64_t end_ns;
 	bool final;
 	size_t main_column; /* what rows are sorted by, and whose share text shows */
+	const struct ktally_column *sorted_by; /* the value that a sort named, or NULL */
 	struct ktally_column *keys;
 	size_t key_count;
 	struct ktally_column *columns;

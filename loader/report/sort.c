@@ -2,10 +2,11 @@
 /* The order of a report's rows. */
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/error.h"
 #include "base/text.h"
-#include "report/report.h"
+#include "report/heading.h"
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
@@ -56,21 +57,38 @@ static int compare_rows(const void *left, const void *right, void *context)
 	return result ? result : COMPARE(a->position, b->position);
 }
 
-static bool find_column(const struct ktally_column *columns, size_t count, const char *name,
-			size_t *index)
+/* By its exact name first, since modifiers differ by case; then by any name that text gives it. */
+static bool find_value(const struct ktally_report *report, const char *name, size_t *index)
 {
-	for (*index = 0; *index < count; (*index)++)
-		if (strcmp(columns[*index].name, name) == 0)
+	for (*index = 0; *index < report->column_count; (*index)++)
+		if (strcmp(report->columns[*index].name, name) == 0)
+			return true;
+	for (*index = 0; *index < report->column_count; (*index)++) {
+		const struct heading heading = heading_of(report, *index);
+
+		if (strcasecmp(report->columns[*index].name, name) == 0 ||
+		    strcasecmp(heading.full, name) == 0 || strcasecmp(heading.brief, name) == 0)
+			return true;
+	}
+	return false;
+}
+
+static bool find_key(const struct ktally_report *report, const char *name, size_t *index)
+{
+	for (*index = 0; *index < report->key_count; (*index)++)
+		if (strcasecmp(report->keys[*index].name, name) == 0)
 			return true;
 	return false;
 }
 
-/* --by calls these two keys by other names. */
+/* --by calls these keys by other names. */
 static const char *key_name(const char *name)
 {
-	if (strcmp(name, "process") == 0)
+	if (strcasecmp(name, "workload") == 0)
+		return "cgroup";
+	if (strcasecmp(name, "process") == 0)
 		return "pid";
-	return strcmp(name, "thread") == 0 ? "tid" : name;
+	return strcasecmp(name, "thread") == 0 ? "tid" : name;
 }
 
 static int fail_unknown(const struct ktally_report *report, const char *column,
@@ -99,12 +117,13 @@ int ktally_report_sort(struct ktally_report *report, const char *column, struct 
 	/* A listing has no main column, and comes in the order that suits it. */
 	if (!column && !report->total)
 		return 0;
-	if (column && !find_column(report->columns, report->column_count, column, &order.index)) {
+	if (column && !find_value(report, column, &order.index)) {
 		order.by_key = true;
-		if (!find_column(report->keys, report->key_count, column, &order.index) &&
-		    !find_column(report->keys, report->key_count, key_name(column), &order.index))
+		if (!find_key(report, column, &order.index) &&
+		    !find_key(report, key_name(column), &order.index))
 			return fail_unknown(report, column, error);
 	}
+	report->sorted_by = column && !order.by_key ? &report->columns[order.index] : NULL;
 	for (size_t i = 0; i < report->row_count; i++)
 		report->rows[i]->position = i;
 	if (report->row_count)

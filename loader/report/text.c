@@ -4,12 +4,14 @@
 
 #include "base/clock.h"
 #include "report/escape.h"
-#include "report/grid.h"
+#include "report/footer.h"
+#include "report/heading.h"
 #include "report/scale.h"
 #include "report/writer.h"
 
 #define SHORT_ID_LENGTH 12
-#define EXTRA_COLUMNS 3 /* labels, share and CPUs */
+#define NO_KEY "(none)"
+#define EXTRA_COLUMNS 3 /* workload or labels, share and CPUs */
 
 struct table {
 	const struct ktally_report *report;
@@ -44,7 +46,7 @@ static struct grid_column *add_column(struct table *table, const char *title)
 	if (!cells)
 		return NULL;
 	cells[0] = title;
-	*column = (struct grid_column){.cells = cells};
+	*column = (struct grid_column){.cells = cells, .title = title};
 	table->grid.column_count++;
 	return column;
 }
@@ -58,31 +60,104 @@ static const char *value_cell(struct table *table, const struct ktally_value *va
 	return value->type == KTALLY_TEXT ? value->text : NULL;
 }
 
-static const char *container_name(const struct ktally_report *report, const struct ktally_row *row)
+/* `key_count` if there is none. */
+static size_t find_key(const struct ktally_report *report, const char *name)
 {
-	for (size_t i = 0; i < report->key_count; i++)
-		if (row->keys[i].type == KTALLY_TEXT &&
-		    strcmp(report->keys[i].name, "container") == 0)
-			return row->keys[i].text;
-	return "";
+	size_t key = 0;
+
+	while (key < report->key_count && strcmp(report->keys[key].name, name) != 0)
+		key++;
+	return key;
 }
 
+static const char *key_text(const struct ktally_report *report, const struct ktally_row *row,
+			    const char *name)
+{
+	size_t key = find_key(report, name);
+
+	return key < report->key_count && row->keys[key].type == KTALLY_TEXT ? row->keys[key].text
+									     : NULL;
+}
+
+/* No other key than `workload` has a unit that only describes. */
+static bool is_by_workload(const struct ktally_report *report)
+{
+	size_t unit = find_key(report, "unit");
+
+	return unit < report->key_count && report->keys[unit].annotation;
+}
+
+static const char *workload_name(struct table *table, const struct ktally_row *row)
+{
+	const char *container = key_text(table->report, row, "container");
+	const char *pod = key_text(table->report, row, "pod");
+
+	if (container && pod)
+		return arena_format(&table->arena, "%s/%s", pod, container);
+	return container ?: pod ?: key_text(table->report, row, "unit") ?: key_text(table->report, row, "cgroup");
+}
+
+static void add_workload(struct table *table)
+{
+	struct grid_column *column = add_column(table, "workload");
+
+	if (!column)
+		return;
+	column->shrinks = true;
+	for (size_t line = 1; line < table->grid.line_count; line++) {
+		const struct ktally_row *row = table->rows[line];
+
+		column->cells[line] = workload_name(table, row)
+					      ?: row->kind == KTALLY_ROW_PLAIN ? NO_KEY
+									       : NULL;
+	}
+}
+
+enum key_role {
+	KEY_NAMES,
+	KEY_DESCRIBES,
+	KEY_DETAILS, /* shown whole or not at all */
+	KEY_MERGED,  /* part of the workload's name */
+};
+
+static enum key_role key_role(const struct ktally_report *report, size_t key)
+{
+	const char *name = report->keys[key].name;
+	bool workload = is_by_workload(report);
+
+	if (strcmp(name, "container_id") == 0 || (workload && strcmp(name, "cgroup") == 0))
+		return KEY_DETAILS;
+	if (!report->keys[key].annotation)
+		return KEY_NAMES;
+	if (strcmp(name, "namespace") == 0)
+		return KEY_DETAILS;
+	return workload && strcmp(name, "comm") != 0 ? KEY_MERGED : KEY_DESCRIBES;
+}
+
+static const char *short_id(struct table *table, const char *id)
+{
+	return arena_format(&table->arena, "%.*s", SHORT_ID_LENGTH, id);
+}
+
+/* NULL for a null, and for what would only repeat the row's name. */
 static const char *key_cell(struct table *table, const struct ktally_row *row, size_t key)
 {
-	const char *text = value_cell(table, &row->keys[key], ""), *name, *short_id;
+	const struct ktally_report *report = table->report;
+	const char *text = value_cell(table, &row->keys[key], ""), *name, *id;
 
-	if (!text || strcmp(table->report->keys[key].name, "container_id") != 0)
+	if (text && key == find_key(report, "cgroup") && is_by_workload(report))
+		return workload_name(table, row) == text ? NULL : text;
+	if (!text || key != find_key(report, "container_id"))
 		return text;
-	name = container_name(table->report, row);
-	short_id = arena_format(&table->arena, "%.*s", SHORT_ID_LENGTH, text);
-	return !short_id || strcmp(name, text) == 0 || strcmp(name, short_id) == 0 ? NULL
-										   : short_id;
+	name = key_text(report, row, "container") ?: "";
+	id = short_id(table, text);
+	return !id || strcmp(name, text) == 0 || strcmp(name, id) == 0 ? NULL : id;
 }
 
-static void add_key(struct table *table, size_t key)
+static void add_key(struct table *table, size_t key, enum key_role role)
 {
 	struct grid_column *column = add_column(table, table->report->keys[key].name);
-	bool leads = table->grid.column_count == 1, used = false;
+	bool used = role == KEY_NAMES;
 
 	if (!column)
 		return;
@@ -91,14 +166,29 @@ static void add_key(struct table *table, size_t key)
 		const char *cell = key_cell(table, row, key);
 
 		used |= cell != NULL;
-		column->cells[line] = cell || row->kind != KTALLY_ROW_PLAIN ? cell : "-";
-		column->shrinks |= row->keys[key].type == KTALLY_TEXT;
+		if (!cell && row->kind == KTALLY_ROW_PLAIN)
+			cell = role == KEY_NAMES ? NO_KEY : "-";
+		column->cells[line] = cell;
+		column->shrinks |= role != KEY_DETAILS && row->keys[key].type == KTALLY_TEXT;
 	}
-	if (leads && !table->report->total)
-		column->shrinks = false; /* names in a listing are there to be copied */
-	column->expendable = !leads && table->report->keys[key].annotation;
+	if (table->grid.column_count > 1 && role != KEY_NAMES)
+		column->rank = role == KEY_DETAILS ? RANK_DETAIL : RANK_USEFUL;
 	if (!used)
 		table->grid.column_count--;
+}
+
+static void add_keys(struct table *table)
+{
+	const struct ktally_report *report = table->report;
+
+	for (size_t i = 0; i < report->key_count; i++) {
+		enum key_role role = key_role(report, i);
+
+		if (i == find_key(report, "cgroup") && is_by_workload(report))
+			add_workload(table);
+		if (role != KEY_MERGED)
+			add_key(table, i, role);
+	}
 }
 
 /* The total and special rows are named in the first column, before any key that they have there. */
@@ -123,7 +213,10 @@ static void add_labels(struct table *table)
 static void add_values(struct table *table, size_t index)
 {
 	const struct ktally_column *source = &table->report->columns[index];
-	struct grid_column *column = add_column(table, source->name);
+	const struct heading heading = heading_of(table->report, index);
+	const char *title = arena_copy(&table->arena, heading.full);
+	struct grid_column *column = title ? add_column(table, title) : NULL;
+	bool all_zero = true;
 
 	if (!column)
 		return;
@@ -132,6 +225,10 @@ static void add_values(struct table *table, size_t index)
 		const char *cell = value_cell(table, &row->values[index], source->unit);
 		double coverage = row_coverage(row, index);
 
+		if (cell && strcmp(source->name, "container_id") == 0)
+			cell = short_id(table, cell);
+		all_zero &= value_is_number(&row->values[index]) &&
+			    value_number(&row->values[index]) == 0;
 		/* Rounded down, so that a part never reads as 100%. */
 		if (cell && coverage < 1)
 			cell = arena_format(&table->arena, "%s (%d%%)", cell,
@@ -140,6 +237,9 @@ static void add_values(struct table *table, size_t index)
 		column->shrinks |= row->values[index].type == KTALLY_TEXT;
 	}
 	column->right = !column->shrinks;
+	column->brief_title = arena_copy(&table->arena, heading.brief);
+	if (index != report_main_column(table->report) && source != table->report->sorted_by)
+		column->rank = all_zero ? RANK_ZERO : heading.rank;
 }
 
 enum quotient {
@@ -154,6 +254,7 @@ static void add_quotient(struct table *table, size_t index, enum quotient kind, 
 	if (!column)
 		return;
 	column->right = true;
+	column->rank = RANK_DERIVED;
 	for (size_t line = 1; line < table->grid.line_count; line++) {
 		const struct ktally_value *value = &table->rows[line]->values[index];
 
@@ -186,8 +287,7 @@ static void fill_grid(struct table *table)
 {
 	const struct ktally_report *report = table->report;
 
-	for (size_t i = 0; i < report->key_count; i++)
-		add_key(table, i);
+	add_keys(table);
 	add_labels(table);
 	for (size_t i = 0; i < report->column_count; i++) {
 		if (!report->columns[i].unmeasured)
@@ -195,29 +295,35 @@ static void fill_grid(struct table *table)
 		if (report->total && i == report_main_column(report))
 			add_main_quotients(table, i);
 	}
-	if (!report->total && table->grid.column_count) {
-		struct grid_column *last = &table->grid.columns[table->grid.column_count - 1];
-
-		if (last->shrinks)
-			*last = (struct grid_column){.cells = last->cells, .runs_on = true};
-	}
 }
 
-static void write_lines(const struct table *table, const struct page *page)
+static void write_omitted(const struct page *page)
 {
+	if (!page->rows_omitted)
+		return;
+	buffer_text(page->out, "... ");
+	buffer_unsigned(page->out, page->rows_omitted);
+	buffer_text(page->out, page->rows_omitted == 1 ? " more row" : " more rows");
+	buffer_text(page->out, " (--top 0 shows all)\n");
+}
+
+static void write_lines(struct table *table, const struct page *page)
+{
+	if (!table->report->total && page->options->width) {
+		grid_write_flowing(&table->grid, page->options->width, page->out);
+		write_omitted(page);
+		return;
+	}
+	grid_fit(&table->grid, page->options->width);
 	for (size_t line = 0; line < table->total_line; line++)
 		grid_write_line(&table->grid, line, page->out);
-	if (page->rows_omitted) {
-		buffer_text(page->out, "... ");
-		buffer_unsigned(page->out, page->rows_omitted);
-		buffer_text(page->out, page->rows_omitted == 1 ? " more row" : " more rows");
-		buffer_text(page->out, " (--top 0 shows all)\n");
-	}
+	write_omitted(page);
 	for (size_t line = table->total_line; line < table->grid.line_count; line++) {
 		if (line == table->total_line + 1)
 			buffer_text(page->out, "\n");
 		grid_write_line(&table->grid, line, page->out);
 	}
+	footer_write_left_out(page, &table->grid);
 }
 
 static void write_table(const struct page *page)
@@ -230,7 +336,6 @@ static void write_table(const struct page *page)
 	if (table.rows && table.grid.columns) {
 		order_lines(&table, page);
 		fill_grid(&table);
-		grid_fit(&table.grid, page->options->width);
 		write_lines(&table, page);
 	}
 	page->out->failed |= table.arena.failed;
@@ -253,51 +358,6 @@ static void write_heading(const struct page *page)
 	buffer_text(page->out, rest);
 }
 
-static bool same_reason(const struct ktally_column *a, const struct ktally_column *b)
-{
-	return a->unmeasured && b->unmeasured && strcmp(a->unmeasured, b->unmeasured) == 0;
-}
-
-/* Writes the line for this column's reason, unless an earlier column has had it. */
-static void write_reason(struct buffer *out, const struct ktally_report *report, size_t index)
-{
-	const struct ktally_column *columns = report->columns;
-
-	for (size_t i = 0; i < index; i++)
-		if (same_reason(&columns[i], &columns[index]))
-			return;
-	for (size_t i = index; i < report->column_count; i++) {
-		if (same_reason(&columns[i], &columns[index])) {
-			buffer_text(out, i == index ? "not measured: " : ", ");
-			escape_terminal(out, columns[i].name);
-		}
-	}
-	buffer_text(out, ": ");
-	escape_terminal(out, columns[index].unmeasured);
-	buffer_text(out, "\n");
-}
-
-static void write_footer(struct buffer *out, const struct ktally_report *report)
-{
-	for (size_t i = 0; i < report->loss_count; i++) {
-		buffer_text(out, "lost: ");
-		buffer_unsigned(out, report->losses[i].count);
-		buffer_text(out, " ");
-		escape_terminal(out, report->losses[i].cause);
-		buffer_text(out, *report->losses[i].advice ? ": " : "");
-		escape_terminal(out, report->losses[i].advice);
-		buffer_text(out, "\n");
-	}
-	for (size_t i = 0; i < report->column_count; i++)
-		if (report->columns[i].unmeasured)
-			write_reason(out, report, i);
-	for (size_t i = 0; i < report->note_count; i++) {
-		buffer_text(out, "note: ");
-		escape_terminal(out, report->notes[i]);
-		buffer_text(out, "\n");
-	}
-}
-
 void text_write(const struct page *page)
 {
 	if (!page->first)
@@ -309,5 +369,5 @@ void text_write(const struct page *page)
 	else
 		buffer_text(page->out, page->report->total ? "no rows: nothing was counted\n"
 							   : "no rows: nothing was found\n");
-	write_footer(page->out, page->report);
+	footer_write(page);
 }

@@ -112,17 +112,18 @@ static void expect_part(const char *actual, const char *part)
 Test(report, text)
 {
 	add_sample_rows();
-	expect_output(RENDER(.top = 1), "count  00:00:01  1.00 s\n"
-					"container  container_id   clock   share  CPUs   faults\n"
-					"web        0123456789ab  600 ms   75.0%  0.60  5 (50%)\n"
-					"(other)                  100 ms   12.5%  0.10        5\n"
-					"... 1 more row (--top 0 shows all)\n"
-					"total                    800 ms  100.0%  0.80        5\n"
-					"\n"
-					"(idle)                   1.20 s          1.20        5\n"
-					"lost: 3 rows: raise --max-rows\n"
-					"not measured: cycles, ipc: no PMU\n"
-					"note: a note\n");
+	expect_output(RENDER(.top = 1),
+		      "count  00:00:01  1.00 s\n"
+		      "container  container_id  pid      clock   share  CPUs   faults\n"
+		      "web        0123456789ab  (none)  600 ms   75.0%  0.60  5 (50%)\n"
+		      "(other)                          100 ms   12.5%  0.10        5\n"
+		      "... 1 more row (--top 0 shows all)\n"
+		      "total                            800 ms  100.0%  0.80        5\n"
+		      "\n"
+		      "(idle)                           1.20 s          1.20        5\n"
+		      "lost: 3 rows: raise --max-rows\n"
+		      "not measured: cycles, ipc: no PMU\n"
+		      "note: a note\n");
 	expect_part(RENDER(.flags = KTALLY_WRITE_INTERVALS),
 		    "\n\ncount  00:00:01  1.00 s  total\n");
 }
@@ -139,12 +140,78 @@ Test(report, text_fits_the_width)
 {
 	add_row(KTALLY_ROW_PLAIN, "/a/very/long/path/that/goes/on/and/on/to/its/end", 1)
 		->keys[CONTAINER_ID] = report_text(report, "0123456789abcdef");
-	expect_part(RENDER(.width = 70), "\n/a/very/..nd/on/to/its/end  0123456789ab");
-	cr_expect_null(strstr(RENDER(.width = 50), "container_id"));
+	expect_part(RENDER(.width = 120), "/to/its/end  0123456789ab");
+	expect_part(RENDER(.width = 50), "\n/a/very/..nd/on/to/its/end  (none)");
+	expect_part(output, "\nno room for: container_id, share, CPUs\n");
 	for (uint32_t width = 40; width < 100; width++)
 		for (const char *line = RENDER(.width = width); *line;
 		     line = strchr(line, '\n') + 1)
 			cr_assert_leq(strcspn(line, "\n"), width, "%s", output);
+}
+
+static void expect_fit(size_t width)
+{
+	for (const char *line = RENDER(.width = width); *line; line = strchr(line, '\n') + 1)
+		cr_assert_leq(strcspn(line, "\n"), width, "%s", output);
+}
+
+/* One service's row and a total, with 12,345 in every column but `zero`. */
+static void make_workloads(const char *const *names, size_t count, size_t zero)
+{
+	ktally_report_free(report);
+	report = report_create("count");
+	report->end_ns = 1000000000;
+	report_add_key(report, "cgroup", false);
+	report_add_key(report, "unit", true);
+	for (size_t i = 0; i < count; i++) {
+		bool time = strstr(names[i], "_ns") || strstr(names[i], "clock");
+
+		report_add_column(report, (struct ktally_column){names[i], time ? "ns" : "count",
+								 .adds = true});
+	}
+	for (int total = 0; total < 2; total++) {
+		struct report_row *row =
+			report_add_row(report, total ? KTALLY_ROW_TOTAL : KTALLY_ROW_PLAIN);
+
+		for (size_t i = 0; i < count; i++)
+			row->values[i] = value_integer(i == zero ? 0 : 12345);
+	}
+	report->rows[0]->keys[0] = report_text(report, "/system.slice/postgresql@15-main.service");
+	report->rows[0]->keys[1] = report_text(report, "postgresql@15-main.service");
+	report_add_note(report, "a remark that is long enough to need more than one line of a "
+				"narrow terminal, and so wraps");
+}
+
+Test(report, headline_view_reads_at_80_columns)
+{
+	static const char *const names[] = {"task-clock",  "context-switches", "cpu-migrations",
+					    "page-faults", "cycles",	       "instructions",
+					    "cpu_wait_ns", "throttled_ns",     "IPC"};
+
+	make_workloads(names, ARRAY_SIZE(names), 7);
+	for (size_t width = 40; width < 200; width++)
+		expect_fit(width);
+	expect_part(RENDER(.width = 80), "\npostgresql@15-main.service ");
+	expect_part(output, "  cpu_wait  ");
+	expect_part(output, "(all-zero)");
+	cr_expect_null(strstr(output, "migr "));
+	cr_assert_eq(ktally_report_sort(report, "MIGR", NULL), 0);
+	expect_part(RENDER(.width = 80), "migr ");
+	cr_expect_eq(ktally_report_sort(report, "ipc", NULL), 0);
+	cr_expect_null(strstr(RENDER(0), "_ns"));
+	expect_part(RENDER(.format = "csv"), ",cpu_wait_ns,");
+}
+
+Test(report, latency_columns_fit_and_stay_distinct)
+{
+	static const char *const names[] = {"calls",   "errors",  "unfinished", "total_ns",
+					    "mean_ns", "min_ns",  "p50_ns",	"p90_ns",
+					    "p99_ns",  "p999_ns", "max_ns",	"unfinished_ns"};
+
+	make_workloads(names, ARRAY_SIZE(names), 1);
+	expect_fit(80);
+	expect_part(output, "p50      p99      max");
+	expect_part(RENDER(0), "max  unfinished_time\n");
 }
 
 Test(report, json)
@@ -201,9 +268,12 @@ Test(report, listing)
 	row = report_add_row(report, KTALLY_ROW_PLAIN);
 	row->keys[0] = report_text(report, "a-long-event-name-to-copy");
 	row->values[0] = report_text(report, "says, at length, what it is");
-	expect_output(RENDER(.width = 20),
-		      "event                      about\n"
-		      "a-long-event-name-to-copy  says, at length, what it is\n");
+	expect_output(RENDER(.width = 30), "event         about\n"
+					   "a-long-event-name-to-copy\n"
+					   "    about: says, at length,\n"
+					   "           what it is\n");
+	expect_output(RENDER(0), "event                      about\n"
+				 "a-long-event-name-to-copy  says, at length, what it is\n");
 	expect_output(RENDER(.format = "csv"),
 		      "event,about\na-long-event-name-to-copy,\"says, at length, what it is\"\n");
 	cr_expect_null(strstr(RENDER(.format = "json"), "\"total\""));

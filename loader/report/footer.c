@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* What text says below its table. */
+#include "report/footer.h"
+
+#include <stdlib.h>
+
+#include "report/heading.h"
+#include "report/wrap.h"
+
+#define INDENT 2
+
+/* Writes the line, and leaves it empty. */
+static void finish_line(const struct page *page, struct buffer *line)
+{
+	buffer_add(line, "", 1);
+	if (!line->failed)
+		wrap_text(page->out, line->bytes, 0, INDENT, page->options->width);
+	buffer_text(page->out, "\n");
+	page->out->failed |= line->failed;
+	free(line->bytes);
+	*line = (struct buffer){0};
+}
+
+void footer_write_left_out(const struct page *page, const struct grid *grid)
+{
+	struct buffer line = {0};
+
+	for (size_t i = 0; i < grid->column_count; i++) {
+		if (!grid->columns[i].left_out)
+			continue;
+		buffer_text(&line, line.length ? ", " : "no room for: ");
+		buffer_text(&line, grid->columns[i].title);
+		buffer_text(&line, grid->columns[i].rank == RANK_ZERO ? " (all-zero)" : "");
+	}
+	if (line.length || line.failed)
+		finish_line(page, &line);
+}
+
+static bool same_reason(const struct ktally_column *a, const struct ktally_column *b)
+{
+	return a->unmeasured && b->unmeasured && strcmp(a->unmeasured, b->unmeasured) == 0;
+}
+
+/* Writes the line for this column's reason, unless an earlier column has had it. */
+static void write_reason(const struct page *page, size_t index)
+{
+	const struct ktally_column *columns = page->report->columns;
+	struct buffer line = {0};
+
+	for (size_t i = 0; i < index; i++)
+		if (same_reason(&columns[i], &columns[index]))
+			return;
+	for (size_t i = index; i < page->report->column_count; i++) {
+		if (same_reason(&columns[i], &columns[index])) {
+			buffer_text(&line, i == index ? "not measured: " : ", ");
+			buffer_text(&line, heading_of(page->report, i).full);
+		}
+	}
+	buffer_text(&line, ": ");
+	buffer_text(&line, columns[index].unmeasured);
+	finish_line(page, &line);
+}
+
+void footer_write(const struct page *page)
+{
+	const struct ktally_report *report = page->report;
+	struct buffer line = {0};
+
+	for (size_t i = 0; i < report->loss_count; i++) {
+		buffer_text(&line, "lost: ");
+		buffer_unsigned(&line, report->losses[i].count);
+		buffer_text(&line, " ");
+		buffer_text(&line, report->losses[i].cause);
+		buffer_text(&line, *report->losses[i].advice ? ": " : "");
+		buffer_text(&line, report->losses[i].advice);
+		finish_line(page, &line);
+	}
+	for (size_t i = 0; i < report->column_count; i++)
+		if (report->columns[i].unmeasured)
+			write_reason(page, i);
+	for (size_t i = 0; i < report->note_count; i++) {
+		buffer_text(&line, "note: ");
+		buffer_text(&line, report->notes[i]);
+		finish_line(page, &line);
+	}
+}

@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "report/heading.h"
+
+#include <strings.h>
+
+#define TIME_SUFFIX "_ns"
+
+/* Any other column keeps its name, and is RANK_USEFUL. */
+static const struct {
+	const char *name;
+	const char *brief;
+	enum grid_rank rank;
+} known[] = {
+	{"task-clock", "clock", RANK_USEFUL},
+	{"context-switches", "cs", RANK_MINOR},
+	{"cpu-migrations", "migr", RANK_SPARE},
+	{"page-faults", "faults", RANK_MINOR},
+	{"cycles", "cycles", RANK_MINOR},
+	{"instructions", "instr", RANK_MINOR},
+	{"cache-references", "cache-refs", RANK_USEFUL},
+	{"branch-instructions", "branches", RANK_USEFUL},
+	{"mean_ns", "mean", RANK_MINOR},
+	{"min_ns", "min", RANK_SPARE},
+	{"p90_ns", "p90", RANK_SPARE},
+	{"p999_ns", "p999", RANK_SPARE},
+	{"unfinished", "unfin", RANK_MINOR},
+	{"unfinished_ns", "unfin_time", RANK_MINOR},
+};
+
+static bool has_column(const struct ktally_report *report, const char *name)
+{
+	for (size_t i = 0; i < report->column_count; i++)
+		if (strcmp(report->columns[i].name, name) == 0)
+			return true;
+	return false;
+}
+
+/* Cells carry their own unit, so "_ns" above them would be wrong. */
+static void drop_unit(const struct ktally_report *report, char *name, size_t size)
+{
+	char *suffix = strrchr(name, '_');
+
+	if (!suffix || strcmp(suffix, TIME_SUFFIX) != 0)
+		return;
+	*suffix = '\0';
+	if (has_column(report, name))
+		snprintf(suffix, size - (size_t)(suffix - name), "_time");
+}
+
+struct heading heading_of(const struct ktally_report *report, size_t column)
+{
+	const char *name = report->columns[column].name;
+	size_t length = strcspn(name, ":"); /* modifiers follow */
+	struct heading heading = {.rank = RANK_USEFUL};
+
+	snprintf(heading.full, sizeof(heading.full), "%s", name);
+	if (strcmp(report->columns[column].unit, "ns") == 0)
+		drop_unit(report, heading.full, sizeof(heading.full));
+	memcpy(heading.brief, heading.full, sizeof(heading.brief));
+	for (size_t i = 0; i < ARRAY_SIZE(known); i++) {
+		if (strlen(known[i].name) != length ||
+		    strncasecmp(known[i].name, name, length) != 0)
+			continue;
+		snprintf(heading.brief, sizeof(heading.brief), "%s%s", known[i].brief,
+			 name + length);
+		heading.rank = known[i].rank;
+	}
+	return heading;
+}
