@@ -11,8 +11,8 @@ struct count_request {
 	const char *usual_by;
 };
 
-int count_open_bpf(const struct count_request *request, struct ktally_meter **meter,
+int count_open_bpf(const struct count_request *request, struct ktally_meter **out,
 		   struct ktally_error *error);
 /* Plain perf events, for the caller's own processes. */
-int count_open_plain(const struct count_request *request, struct ktally_meter **meter,
+int count_open_plain(const struct count_request *request, struct ktally_meter **out,
 		     struct ktally_error *error);

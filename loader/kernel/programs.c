@@ -81,6 +81,13 @@ static int explain(const struct programs *programs, const char *verb, int err,
 		return fail(error, ENOMEM,
 			    "cannot %s the BPF programs: out of memory; try a smaller --max-rows",
 			    verb);
+	/* Before Linux 5.11, the release of that helper, maps count as locked memory. */
+	if (err == -EPERM && !programs->features->has[FEATURE_TYPED_TASK] &&
+	    !programs->features->forced_off[FEATURE_TYPED_TASK])
+		return fail(error, EPERM,
+			    "cannot %s the BPF programs: this kernel counts them as locked memory; "
+			    "raise \"ulimit -l\", or run as root",
+			    verb);
 	return fail(error, err == -EPERM ? EPERM : EOPNOTSUPP,
 		    "the kernel refused to %s the BPF programs (%s); --verbose shows more, and "
 		    "\"ktally doctor\" what works here",

@@ -194,8 +194,10 @@ static int drain(struct bpf_meter *meter, bool ending, struct ktally_error *erro
 int bpf_meter_disable(struct ktally_meter *base, struct ktally_error *error)
 {
 	struct bpf_meter *meter = (struct bpf_meter *)base;
+	int err = table_control_all(&meter->table, CONTROL_STOP, error);
 
-	return table_control_all(&meter->table, CONTROL_STOP, error) ?: drain(meter, false, error);
+	meter_mark_end(base);
+	return err ?: drain(meter, false, error);
 }
 
 /* It doubles the cost of a switch, and kernels before 6.15 lack it: then the loss goes on. */

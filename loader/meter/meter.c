@@ -30,6 +30,11 @@ static int64_t date_ns(const struct ktally_meter *meter)
 	return meter->epoch_ns + clock_ns(CLOCK_MONOTONIC);
 }
 
+void meter_mark_end(struct ktally_meter *meter)
+{
+	meter->disabled_ns = date_ns(meter);
+}
+
 static void restart_clock(struct ktally_meter *meter)
 {
 	meter->start_ns = meter->interval_start_ns = meter->disabled_ns = date_ns(meter);
@@ -112,7 +117,7 @@ int ktally_disable(struct ktally_meter *meter, struct ktally_error *error)
 	if (!meter->enabled)
 		return 0;
 	meter->enabled = false;
-	meter->disabled_ns = date_ns(meter);
+	meter_mark_end(meter);
 	return meter->type->disable(meter, error);
 }
 

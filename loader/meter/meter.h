@@ -47,6 +47,8 @@ struct ktally_meter {
 /* Makes a meter whose own struct has `size` bytes. From here on, ktally_close() frees it. */
 int meter_create(struct ktally_meter **meter, size_t size, const struct meter_type *type,
 		 struct ktally_error *error);
+/* For a meter whose disabling takes a while: says that measuring has ended now. */
+void meter_mark_end(struct ktally_meter *meter);
 /* Polls the meter whenever `fd` is readable. */
 int meter_listen(struct ktally_meter *meter, int fd, struct ktally_error *error);
 /* Hands over a meter that was opened with the result `err`, or closes it. */

@@ -285,7 +285,7 @@ Test(ledger, row_has_its_latest_name_and_a_reused_pid_its_own_row, .fini = close
 Test(ledger, counts_wait_for_a_name_but_not_past_the_end, .fini = close_ledger)
 {
 	open_ledger("container", 0, 10);
-	target.cgroups.names_matter = true;
+	target.cgroups.name_use = NAMES_DECIDE;
 	for (uint64_t id = WEB; id <= DB; id++) {
 		cgroup_of(id)->stirred_ns = 1;
 		cgroup_of(id)->awaits_runtime = true;
