@@ -194,7 +194,7 @@ static int visit_container(struct walk *walk)
 	if (claim) {
 		take_container(walk, claim->runtime, claim->id, claim->id);
 		walk->identity->by_path = true;
-		walk->identity->gone = !claim->state;
+		walk->identity->gone = claim->gone;
 	}
 	return 0;
 }

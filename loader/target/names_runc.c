@@ -36,7 +36,8 @@ struct directory {
 struct scan {
 	struct claims *claims;
 	int64_t now_ns;
-	bool sweep; /* the slow chores are due */
+	bool released; /* some claim, perhaps only for its file to be read again */
+	bool sweep;    /* the slow chores are due */
 };
 
 void claims_init(struct claims *claims, const char *root)
@@ -69,10 +70,11 @@ static void claim_cgroup(struct claims *claims, const struct state *state)
 
 	if (!claim || (claim->state && !outranks(state, claim->state)))
 		return;
-	claims->changed |= !claim->state || claim->runtime != state->directory->runtime ||
+	claims->changed |= claim->gone || claim->runtime != state->directory->runtime ||
 			   strcmp(claim->id, id) != 0;
 	claim->runtime = state->directory->runtime;
 	claim->state = state;
+	claim->gone = false;
 	snprintf(claim->id, sizeof(claim->id), "%s", id);
 }
 
@@ -86,7 +88,7 @@ static void release_cgroup(struct scan *scan, struct state *state)
 	if (claim && claim->state == state) {
 		claim->state = NULL;
 		claim->gone_ns = scan->now_ns;
-		scan->claims->changed = true;
+		scan->released = true;
 	}
 	free(state->cgroup);
 	state->cgroup = NULL;
@@ -298,6 +300,14 @@ static void sweep_claims(struct claims *claims, int64_t now_ns)
 	claims->swept_ns = now_ns;
 }
 
+static void mark_gone(struct claims *claims)
+{
+	for (struct claim *claim = dict_first(&claims->by_path); claim; claim = dict_next(claim)) {
+		claims->changed |= !claim->state && !claim->gone;
+		claim->gone = !claim->state;
+	}
+}
+
 bool claims_refresh(struct claims *claims, int64_t now_ns)
 {
 	struct scan scan = {claims, now_ns, .sweep = now_ns - claims->swept_ns >= SECOND_NS};
@@ -309,6 +319,8 @@ bool claims_refresh(struct claims *claims, int64_t now_ns)
 	drop_unvisited(&scan);
 	if (scan.sweep)
 		sweep_claims(claims, now_ns);
+	if (scan.released)
+		mark_gone(claims);
 	return claims->changed;
 }
 

@@ -16,6 +16,7 @@ struct claim {
 	const char *runtime;
 	char id[NAME_MAX + 1];
 	const struct state *state; /* NULL once its file is gone */
+	bool gone;
 	int64_t gone_ns;
 };
 

@@ -263,6 +263,7 @@ Test(ledger, dead_rows_make_room_for_new_ones, .fini = close_ledger)
 	open_ledger("process", 0, 2);
 	add(process((uint32_t)getpid(), "alive"), 0, 1);
 	add(process(DEAD_PID, "dead"), 0, 20);
+	cr_assert_eq(ledger_resume(&ledger, false), 0);
 	add(process(DEAD_PID + 1, "new"), 0, 300);
 	cr_expect_eq(read_ledger(KTALLY_TOTAL).of[KTALLY_ROW_OTHER], 20);
 	cr_expect(value_at(1, "alive") == 1 && value_at(1, "new") == 300);

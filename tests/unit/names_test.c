@@ -225,7 +225,8 @@ Test(names, runc_names_expire)
 	cr_expect(claims_refresh(&claims, SECOND_NS));
 	cr_expect_not(claims_refresh(&claims, 100 * SECOND_NS));
 	remove_tree("run/user");
-	cr_expect_not(claims_refresh(&claims, 101 * SECOND_NS));
+	cr_expect(claims_refresh(&claims, 101 * SECOND_NS) &&
+		  claims_find(&claims, "/web", 4)->gone);
 	cr_expect_not(claims_refresh(&claims, 110 * SECOND_NS));
 	cr_expect_not_null(claims_find(&claims, "/web", 4));
 	cr_expect(claims_refresh(&claims, 112 * SECOND_NS));
