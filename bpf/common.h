@@ -50,11 +50,29 @@ static __always_inline struct task_struct *current_task(void)
 	return (struct task_struct *)bpf_get_current_task();
 }
 
-static __always_inline bool task_is_runnable(struct task_struct *task)
+static __always_inline __u32 run_state(struct task_struct *task)
 {
 	if (bpf_core_field_exists(task->__state))
-		return PEEK(task, __state) == TASK_RUNNING;
-	return BPF_CORE_READ((struct task_struct___before_5_14 *)task, state) == TASK_RUNNING;
+		return PEEK(task, __state);
+	return BPF_CORE_READ((struct task_struct___before_5_14 *)task, state);
+}
+
+static __always_inline bool task_is_runnable(struct task_struct *task)
+{
+	return run_state(task) == TASK_RUNNING;
+}
+
+/* For how long the running task has had its CPU, by the scheduler's own record. */
+static __always_inline __u64 time_since_arrival(struct task_struct *task)
+{
+	struct cfs_rq *queue;
+	struct rq *cpu_queue;
+
+	if (!bpf_core_field_exists(task->sched_info) || !bpf_core_field_exists(task->se.cfs_rq))
+		return 0;
+	queue = PEEK(task, se.cfs_rq);
+	cpu_queue = PEEK(queue, rq);
+	return PEEK(cpu_queue, clock) - PEEK(task, sched_info.last_arrival);
 }
 
 /* The top `bits` of a well-mixed `value`. */

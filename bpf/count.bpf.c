@@ -39,7 +39,7 @@ static __always_inline void evict(struct count_cpu *cpu, struct count_cell *cell
 	cell->owner.cpu = must_keep_cpu(&cell->sums) ? cpu->cpu : ANY_CPU;
 	row = shared_row(&cpu->control, &cell->owner);
 	if (!row) {
-		struct count_cell *overflow = overflow_cell(&cpu->control);
+		struct count_cell *overflow = overflow_cell(&cpu->control, 0);
 
 		if (!overflow)
 			return;
@@ -78,7 +78,8 @@ static __noinline __u32 find_cell(struct count_cpu *cpu, __u32 index)
 
 static __always_inline void claim_cell(struct count_cpu *cpu, __u64 now)
 {
-	__u32 index = spread(owner_hash(&cpu->owner), CELL_BITS), first = cpu->control.first_cell;
+	__u32 index = spread(owner_hash(&cpu->owner), COUNT_CELL_BITS),
+	      first = cpu->control.first_cell;
 	struct count_cell *cell = cell_at(first + index);
 
 	if (cell && !same_owner(&cell->owner, &cpu->owner)) {
@@ -344,16 +345,13 @@ int BPF_PROG(count_hotplug, unsigned int changing)
 {
 	struct count_cpu *cpu = this_cpu();
 
-	if (!cpu || changing != bpf_get_smp_processor_id() || !cpu_enter(&cpu->control))
+	if (!cpu || !announce_hotplug(&cpu->control, changing) || !cpu_enter(&cpu->control))
 		return 0;
 	if (cpu->control.measuring) {
 		settle(cpu, bpf_ktime_get_ns());
 		stop(cpu);
 	}
-	if (!cpu->control.announced) {
-		cpu->control.announced = true;
-		send_news(NOTE_CPU_CHANGING);
-	}
+
 	cpu_leave(&cpu->control);
 	return 0;
 }

@@ -15,6 +15,16 @@ enum count_word {
 	FIXED_WORDS,
 };
 
+#define COUNT_CELL_BITS 7
+
+/* What --waits keeps per task. */
+struct wait {
+	__u64 since_ns;	      /* 0 when not waiting */
+	__u64 queue_since_ns; /* the same moment by the run queue's clock */
+	__u64 throttle_clock; /* of its present queue, then */
+	__u64 throttled_ns;   /* on queues that it has left */
+};
+
 struct count_settings {
 	__u8 migrations;
 	__u8 waits;

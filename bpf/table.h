@@ -43,15 +43,27 @@ static __always_inline void *cell_at(__u32 index)
 	return bpf_map_lookup_elem(&cells, &index);
 }
 
-static __always_inline void *overflow_cell(const struct cpu_control *control)
+static __always_inline void *overflow_cell(const struct cpu_control *control, __u32 index)
 {
-	return cell_at(control->first_cell + CELLS);
+	return cell_at(control->first_cell + (1U << table.cell_bits) + index);
 }
 
 static __always_inline void turn_to(struct cpu_control *control, __u32 cpu, __u64 half)
 {
 	control->half = half & 1;
-	control->first_cell = (cpu * 2 + control->half) * CELLS_PER_HALF;
+	control->first_cell = (cpu * 2 + control->half) * table.cells_per_half;
+}
+
+/* Returns whether `changing` is this CPU, in which case the meter stops measuring on it. */
+static __always_inline bool announce_hotplug(struct cpu_control *control, __u32 changing)
+{
+	if (changing != bpf_get_smp_processor_id())
+		return false;
+	if (!control->announced) {
+		control->announced = true;
+		send_news(NOTE_CPU_CHANGING);
+	}
+	return true;
 }
 
 static __always_inline void *row_in(void *rows, __u32 half, const void *key)

@@ -14,8 +14,11 @@ enum control {
 
 #define CONTROL_BUSY 1 /* a program was interrupted on that CPU: ask again */
 
+/* In each half, a CPU has 2^cell_bits cells, and then some for what found no room in the table. */
 struct table_settings {
 	__u32 capacity;
+	__u32 cell_bits;
+	__u32 cells_per_half;
 	__u8 by_cpu;
 };
 
@@ -31,9 +34,5 @@ struct cpu_control {
 	__u8 measuring;
 	__u8 busy;
 	__u8 announced; /* the loader was told that this CPU is going or coming */
+	__u64 guests;	/* programs in progress that may be preempted by one another */
 };
-
-/* Each CPU has these cells in each half, and then one for what found no room in the table. */
-#define CELL_BITS 7
-#define CELLS (1 << CELL_BITS)
-#define CELLS_PER_HALF (CELLS + 1)

@@ -100,10 +100,10 @@ static __always_inline void owner_add_task(struct owner *owner, struct task_stru
 	if (target.own_pid_namespace) {
 		struct task_state *state = task_state_obtain(task);
 
-		if (!state || !state->tid)
+		if (!state || !state->marks.tid)
 			return;
-		pid = state->pid;
-		tid = state->tid;
+		pid = state->marks.pid;
+		tid = state->marks.tid;
 	}
 	owner->pid = pid;
 	if (target.by_thread) {
@@ -129,8 +129,9 @@ static __always_inline bool owner_select(struct owner *owner, struct task_struct
 		struct task_state *state = task_state_find(task);
 
 		if (state) {
-			owner->process_selector = state->before_exec ? 0 : state->process_selector;
-			owner->thread_selector = state->thread_selector;
+			owner->process_selector =
+				state->marks.before_exec ? 0 : state->marks.process_selector;
+			owner->thread_selector = state->marks.thread_selector;
 			member = owner->process_selector | owner->thread_selector;
 		}
 		if (!member && !target.whole_machine && !target.selects_cgroups)

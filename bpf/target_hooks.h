@@ -31,6 +31,7 @@ int target_setup(void *context)
 			      level * bpf_core_type_size(struct upid);
 	__u32 subsystems = bpf_core_field_size(struct css_set, subsys) / sizeof(void *);
 
+	shared.own_process = BPF_CORE_READ(task, tgid);
 	shared.pid_level = level;
 	shared.pid_namespace = (__u64)BPF_CORE_READ(number, ns);
 	shared.setup_ns = bpf_ktime_get_ns();
@@ -49,17 +50,17 @@ int target_setup(void *context)
 
 static __always_inline void member_joins(struct task_state *state)
 {
-	if (state->live_member)
+	if (state->marks.live_member)
 		return;
-	state->live_member = true;
+	state->marks.live_member = true;
 	atomic_add(shared.live_members, 1);
 }
 
 static __always_inline void member_leaves(struct task_state *state)
 {
-	if (!state || !state->live_member)
+	if (!state || !state->marks.live_member)
 		return;
-	state->live_member = false;
+	state->marks.live_member = false;
 	atomic_add(shared.live_members, -1);
 	if (READ_ONCE(shared.live_members) == 0)
 		send_news(NOTE_MEMBERS_ENDED);
@@ -89,16 +90,16 @@ int target_seed(struct bpf_iter__task *context)
 	state = task_state_obtain(task);
 	if (!state)
 		return 0;
-	if (!state->live_member)
+	if (!state->marks.live_member)
 		shared.seeded++;
-	if (process && state->process_selector != process->selector) {
-		state->before_exec = process->from_exec;
-		state->process_selector = process->selector;
+	if (process && state->marks.process_selector != process->selector) {
+		state->marks.before_exec = process->from_exec;
+		state->marks.process_selector = process->selector;
 	}
 	if (process)
 		process->found = true;
 	if (thread) {
-		state->thread_selector = thread->selector;
+		state->marks.thread_selector = thread->selector;
 		thread->found = true;
 	}
 	member_joins(state);
@@ -131,13 +132,13 @@ int BPF_PROG(target_fork, struct task_struct *child, __u64 clone_flags)
 
 	if (target.needs_cgroup && !target.hierarchy_id && (clone_flags & CLONE_INTO_CGROUP))
 		announce_join(task_cgroup_id(child), !child->cgroups->dfl_cgrp->self.parent);
-	if (!elder || !elder->process_selector)
+	if (!elder || !elder->marks.process_selector)
 		return 0;
 	state = task_state_obtain(child);
 	if (!state)
 		return 0;
-	state->before_exec = elder->before_exec;
-	state->process_selector = elder->process_selector;
+	state->marks.before_exec = elder->marks.before_exec;
+	state->marks.process_selector = elder->marks.process_selector;
 	member_joins(state);
 	return 0;
 }
@@ -152,7 +153,7 @@ int BPF_PROG(target_rename, struct task_struct *task, const char *comm)
 		struct task_state *state = task_state_find(task);
 
 		if (state) {
-			state->before_exec = false;
+			state->marks.before_exec = false;
 			remember_ids(task, state);
 		}
 	}

@@ -37,9 +37,22 @@ struct owner {
 
 #define OWNER_SHORT_SIZE 16
 
+/* The start of a task's state. */
+struct task_marks {
+	__u16 process_selector;
+	__u16 thread_selector;
+	__u8 before_exec; /* a command is not measured yet */
+	__u8 live_member; /* counted in live_members */
+	__u32 pid;	  /* in the caller's namespace, when that is not the first one */
+	__u32 tid;
+} __attribute__((aligned(8)));
+
+#define TASK_SLOT_HEAD 16
+
 /* Frozen at load, so that the verifier drops what a run does not use. */
 struct target_settings {
 	__u32 hierarchy_id; /* 0 is cgroup v2 */
+	__u32 task_words;   /* of the meter's own, in a task's state */
 	__u8 whole_machine;
 	__u8 selects_cgroups;
 	__u8 selects_names; /* any cgroup may turn out to be a selected container */
@@ -57,6 +70,7 @@ enum loss {
 	LOSS_COUNTER_READS,
 	LOSS_SKIPPED_HOOKS,
 	LOSS_UNSEEN_SWITCHES,
+	LOSS_RECORDS,
 	LOSS_COUNT,
 };
 
@@ -70,6 +84,7 @@ struct target_shared {
 	__u64 seeded;	    /* how many of them were found by walking the tasks */
 	__u64 setup_ns;
 	__u64 pid_namespace;
+	__u32 own_process; /* the loader's, in the first pid namespace */
 	__u32 pid_level;
 	__u32 subsystem; /* cgroup v1: a controller that is bound to the hierarchy */
 	__u64 verdicts[VERDICT_CACHE_SIZE]; /* cgroup id << 1 | ignored */

@@ -13,15 +13,13 @@
 #define TASK_SLOT_BITS 14
 #define MAX_CROWDED_TASKS 262144
 
+/* Only the first target.task_words of `meter` exist. */
 struct task_state {
-	__u16 process_selector;
-	__u16 thread_selector;
-	__u8 before_exec; /* a command is not measured yet */
-	__u8 live_member; /* counted in shared.live_members */
-	__u32 pid;	  /* in the caller's namespace, when that is not the first one */
-	__u32 tid;
+	struct task_marks marks;
 	struct meter_task meter;
 };
+
+_Static_assert(TASK_SLOT_HEAD == 2 * sizeof(__u64), "the loader sizes the slots");
 
 struct task_slot {
 	__u64 handle;
@@ -32,16 +30,14 @@ struct task_slot {
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(max_entries, 1 << TASK_SLOT_BITS);
-	__type(key, __u32);
-	__type(value, struct task_slot);
+	__uint(key_size, sizeof(__u32));
 } task_slots SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
 	__uint(max_entries, MAX_CROWDED_TASKS);
-	__type(key, __u64);
-	__type(value, struct task_state);
+	__uint(key_size, sizeof(__u64));
 } crowded_tasks SEC(".maps");
 
 /* A number that stays with a task for life, which its tid does not: exec can swap two. */
@@ -91,8 +87,8 @@ static __always_inline void remember_ids(struct task_struct *task, struct task_s
 {
 	if (!target.own_pid_namespace)
 		return;
-	state->tid = visible_id(task);
-	state->pid = visible_id(BPF_CORE_READ(task, group_leader));
+	state->marks.tid = visible_id(task);
+	state->marks.pid = visible_id(BPF_CORE_READ(task, group_leader));
 }
 
 /* For a task that has no state. A failure is counted. */
@@ -112,7 +108,9 @@ static __always_inline struct task_state *task_state_create(struct task_struct *
 	atomic_add(slot->tasks, 1);
 	if (READ_ONCE(slot->tasks) == 1) {
 		state = &slot->state;
-		__builtin_memset(state, 0, sizeof(*state));
+		state->marks = (struct task_marks){};
+		for (__u32 i = 0; i < sizeof(state->meter) / 8 && i < target.task_words; i++)
+			WRITE_ONCE(((__u64 *)&state->meter)[i], 0);
 		atomic_add(slot->handle, handle);
 	} else {
 		if (bpf_map_update_elem(&crowded_tasks, &handle, zeros, BPF_NOEXIST))

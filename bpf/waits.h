@@ -3,28 +3,9 @@
 #pragma once
 
 #include "common.h"
+#include "count_types.h"
 
 #define NO_THROTTLE_CLOCK (~0ULL)
-
-struct wait {
-	__u64 since_ns;	      /* 0 when not waiting */
-	__u64 queue_since_ns; /* the same moment by the run queue's clock */
-	__u64 throttle_clock; /* of its present queue, then */
-	__u64 throttled_ns;   /* on queues that it has left */
-};
-
-/* For how long the running task has had its CPU, by the scheduler's own record. */
-static __always_inline __u64 time_since_arrival(struct task_struct *task)
-{
-	struct cfs_rq *queue;
-	struct rq *cpu_queue;
-
-	if (!bpf_core_field_exists(task->sched_info) || !bpf_core_field_exists(task->se.cfs_rq))
-		return 0;
-	queue = PEEK(task, se.cfs_rq);
-	cpu_queue = PEEK(queue, rq);
-	return PEEK(cpu_queue, clock) - PEEK(task, sched_info.last_arrival);
-}
 
 static __always_inline bool kernel_times_throttling(void)
 {

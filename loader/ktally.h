@@ -76,6 +76,7 @@ struct ktally_options {
 
 struct ktally_meter;
 struct ktally_report;
+struct ktally_record;
 
 struct ktally_count_options {
 	size_t size;
@@ -88,6 +89,48 @@ struct ktally_count_options {
 /* Opens a meter of event counts, disabled. `count` may be NULL. */
 int ktally_count_open(const struct ktally_options *options,
 		      const struct ktally_count_options *count, struct ktally_meter **meter,
+		      struct ktally_error *error);
+
+/*
+ * Takes a meter's records, from within its poll, collect, read and disable; it must not call those.
+ * A record lasts until the function returns. NULL ends each batch, and is the time to flush. While
+ * it blocks, the target runs on, and records that find no room are counted as lost.
+ */
+typedef void ktally_record_sink(void *context, const struct ktally_record *record);
+
+/* What the meters that time calls take. */
+struct ktally_call_options {
+	size_t size;
+	const char *events; /* to count inside the calls */
+	uint64_t flags;
+	ktally_record_sink *sink; /* gets a record per call */
+	void *sink_context;
+	int64_t slower_ns; /* ...that took at least this long; reports still cover all calls */
+};
+
+#define KTALLY_CALLS_OFF_CPU 1U	  /* add running_ns, cpu_wait_ns and blocked_ns */
+#define KTALLY_CALLS_HISTOGRAM 2U /* give each row its histogram */
+#define KTALLY_CALLS_STACKS 4U	  /* give each record its stack */
+
+/* `only` lists names, numbers and classes, such as "read,%net"; NULL is all. `calls` may be NULL.
+ */
+int ktally_syscalls_open(const struct ktally_options *options,
+			 const struct ktally_call_options *calls, const char *only,
+			 struct ktally_meter **meter, struct ktally_error *error);
+
+struct ktally_trace_options {
+	size_t size;
+	const char *tracepoints; /* "sched:sched_switch,block:*" */
+	uint64_t flags;
+	ktally_record_sink *sink;
+	void *sink_context;
+};
+
+#define KTALLY_TRACE_STACKS 1U
+
+/* Its reports count the records of each tracepoint. */
+int ktally_trace_open(const struct ktally_options *options,
+		      const struct ktally_trace_options *trace, struct ktally_meter **meter,
 		      struct ktally_error *error);
 
 /* Starts or resumes measuring. */
@@ -140,6 +183,8 @@ enum ktally_type {
 	KTALLY_INTEGER,
 	KTALLY_REAL,
 	KTALLY_TEXT,
+	KTALLY_UNSIGNED, /* these two only in records */
+	KTALLY_ARRAY,
 };
 
 struct ktally_value {
@@ -148,16 +193,23 @@ struct ktally_value {
 		int64_t integer;
 		double real;
 		const char *text; /* bytes from the traced system: not always UTF-8 */
+		uint64_t unsigned_integer;
+		const struct ktally_array *array;
 	};
+};
+
+struct ktally_array {
+	size_t count;
+	const struct ktally_value *items;
 };
 
 /* The library owns these, and may add fields at their ends. */
 struct ktally_column {
 	const char *name;
-	const char *unit;	/* "ns", "count", "bytes", "ratio", or "" */
+	const char *unit;	/* "ns", "count", "bytes", "ratio", "hex" (a raw word), or "" */
 	const char *unmeasured; /* why the whole column is null, or NULL */
 	bool adds;		/* whether rows and intervals can be summed */
-	bool annotation;	/* a key that describes its row, and is left out where it is null */
+	bool annotation;	/* a key or field that is left out where it is null */
 };
 
 struct ktally_loss {
@@ -173,11 +225,28 @@ enum ktally_row_kind {
 	KTALLY_ROW_TOTAL,
 };
 
+/* The calls that took from low_ns to high_ns, both included. */
+struct ktally_bucket {
+	int64_t low_ns;
+	int64_t high_ns;
+	int64_t count;
+};
+
+struct ktally_errno {
+	const char *name;
+	int64_t count;
+};
+
 struct ktally_row {
 	enum ktally_row_kind kind;
 	const struct ktally_value *keys;   /* one per key column */
 	const struct ktally_value *values; /* one per value column */
 	const double *coverage; /* per value column: the share really counted; NULL if all are 1 */
+	const struct ktally_bucket
+		*histogram; /* the buckets in use, ascending; NULL unless asked for */
+	size_t bucket_count;
+	const struct ktally_errno *errnos; /* most frequent first; NULL if the meter has none */
+	size_t errno_count;
 };
 
 const char *ktally_report_kind(const struct ktally_report *report);
@@ -205,19 +274,45 @@ int ktally_report_sort(struct ktally_report *report, const char *column,
 
 void ktally_report_free(struct ktally_report *report);
 
+/* ---- Records: single calls and tracepoint hits ---- */
+
+struct ktally_field {
+	const struct ktally_column *column;
+	struct ktally_value value;
+};
+
+/* The library owns these two, and may add fields at their ends. */
+struct ktally_frame {
+	uint64_t address;
+	bool kernel;
+};
+
+/* All records of one meter have the same fields, in the same order. */
+struct ktally_record {
+	int64_t time_ns;  /* since 1970; of a call, its start */
+	const char *name; /* of the system call, function or tracepoint */
+	const struct ktally_field *keys;
+	size_t key_count;
+	const struct ktally_field *values;
+	size_t value_count;
+	const struct ktally_frame *const *stack; /* innermost first; NULL unless asked for */
+	size_t stack_depth;
+};
+
 /* ---- Writers ---- */
 
 struct ktally_writer;
 
 struct ktally_writer_options {
 	size_t size;
-	const char *format; /* "text" (the default), "json" or "csv" */
+	const char *format; /* "text" (the default), "json", "csv", or for records "perfetto" */
 	uint64_t top;	    /* rows to show; 0 is all of them */
 	uint32_t width;	    /* text: shorten keys to fit this many columns; 0 never does */
 	uint32_t flags;
 };
 
 #define KTALLY_WRITE_INTERVALS 1U /* intervals come before the total, so CSV leaves that out */
+#define KTALLY_WRITE_RECORDS 2U	  /* records come too, so CSV holds them and the losses alone */
 
 /* The stream stays yours to close. */
 int ktally_writer_open(FILE *stream, const struct ktally_writer_options *options,
@@ -225,6 +320,9 @@ int ktally_writer_open(FILE *stream, const struct ktally_writer_options *options
 /* Writes and flushes one report. A closed pipe gives -EPIPE, a full disk -ENOSPC. */
 int ktally_write(struct ktally_writer *writer, const struct ktally_report *report,
 		 struct ktally_error *error);
+/* Buffers one record. NULL flushes, so that a sink can pass on all that it gets. */
+int ktally_write_record(struct ktally_writer *writer, const struct ktally_record *record,
+			struct ktally_error *error);
 void ktally_writer_close(struct ktally_writer *writer);
 
 /* ---- Self-monitoring: a thread's own counters, with no BPF and no root ---- */
@@ -258,7 +356,8 @@ void ktally_self_close(struct ktally_self *self);
 
 /* ---- This machine ---- */
 
-/* `what` is "events", "containers" or "topology". `pattern` is a glob, a word or NULL. */
+/* `what` is "events", "syscalls", "containers" or "topology". `pattern` is a glob, a word or NULL.
+ */
 int ktally_list(const char *what, const char *pattern, struct ktally_report **report,
 		struct ktally_error *error);
 

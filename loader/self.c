@@ -9,10 +9,10 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "count/tally.h"
 #include "pmu/counters.h"
 #include "pmu/self_events.h"
 #include "pmu/self_registers.h"
+#include "pmu/tally.h"
 #include "report/report.h"
 
 #define DEFAULT_EVENTS "cycles,instructions"

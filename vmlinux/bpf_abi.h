@@ -28,10 +28,16 @@ enum bpf_map_type {
 #define BPF_F_NO_PREALLOC 1
 #define BPF_F_MMAPABLE 1024
 
+#define BPF_F_USER_STACK 256
+#define BPF_RB_NO_WAKEUP 1
+#define BPF_RB_FORCE_WAKEUP 2
+#define BPF_RB_AVAIL_DATA 0
 #define CLONE_INTO_CGROUP (1ULL << 33)
 
 #define ENOENT 2
-#define EINVAL 22
+#define ENOSYS 38
+#define MAX_ERRNO 4095
+#define SIGKILL 9
 
 struct bpf_perf_event_value {
 	__u64 counter;

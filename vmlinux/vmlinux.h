@@ -69,10 +69,36 @@ struct sched_entity {
 };
 
 struct sched_info {
+	unsigned long long run_delay;
 	unsigned long long last_arrival;
 };
 
+struct thread_info {
+	unsigned long flags;
+	__u32 status; /* x86 */
+};
+
+struct seccomp {
+	int mode;
+};
+
+struct sigpending {
+	struct {
+		unsigned long sig[1];
+	} signal;
+};
+
+struct pt_regs___x86 {
+	unsigned long bp, bx, r10, r9, r8, ax, cx, dx, si, di, orig_ax;
+};
+
+struct pt_regs___arm64 {
+	__u64 regs[31];
+	__s32 syscallno;
+};
+
 struct task_struct {
+	struct thread_info thread_info;
 	unsigned int __state;
 	unsigned int flags;
 	unsigned int policy;
@@ -89,6 +115,8 @@ struct task_struct {
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
 	struct signal_struct *signal;
+	struct sigpending pending;
+	struct seccomp seccomp;
 	struct css_set *cgroups;
 };
 
@@ -108,7 +136,13 @@ struct bpf_iter__task {
 #pragma clang attribute pop
 
 #define TASK_RUNNING 0
+#define TASK_ASLEEP 0x3 /* interruptibly or not */
 #define PF_EXITING 0x4
+#define PF_IO_WORKER 0x10
+#define PF_KTHREAD 0x200000
+
+#define X86_TS_COMPAT 0x2
+#define ARM64_TIF_32BIT (1UL << 22)
 
 #define SCHED_FIFO 1
 #define SCHED_RR 2

@@ -140,10 +140,11 @@ static int merge_sums(void *columns, void *to, const void *from)
 	return 0;
 }
 
-static void close_interval(void *columns, void *sums)
+static int close_interval(void *columns, void *sums)
 {
 	for (size_t i = 0; i < tally_count(columns); i++)
 		tally_close_interval((struct tally *)sums + i);
+	return 0;
 }
 
 void columns_forget_open(void *columns, void *sums)

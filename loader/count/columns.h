@@ -2,8 +2,8 @@
 /* The columns of a count, and their sums: a tally for each event, then two for the waits. */
 #pragma once
 
-#include "count/tally.h"
 #include "pmu/events.h"
+#include "pmu/tally.h"
 #include "rows/ledger.h"
 
 #define WAIT_TALLIES 2

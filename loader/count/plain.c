@@ -266,7 +266,7 @@ static int add_reading(struct plain_meter *meter, const struct plain_counter *co
 		times = (struct tally_times){.enabled = sum.enabled, .running = sum.running};
 	memset(tallies, 0, meter->meter.ledger.type.size);
 	tally_add(&tallies[counter->event], sum.count, times);
-	return ledger_add(&meter->meter.ledger, &owner, 0, tallies);
+	return ledger_add(&meter->meter.ledger, &owner, 0, 0, tallies);
 }
 
 static int gather(struct ktally_meter *base, struct ktally_error *error)

@@ -72,22 +72,15 @@ static void tally_counter(struct count_meter *meter, size_t index, int cpu, cons
 	const struct counters *counters = &meter->bpf.counters;
 	const struct counter *counter = &counters->items[index];
 	const __u64 *reading = &words[FIXED_WORDS + counter->word];
-	struct tally_times times = {0};
 
-	if (counter->timed && counters->settings.have_times) {
-		times = (struct tally_times){.enabled = reading[1], .running = reading[2]};
-	} else if (counter->timed) {
-		times.enabled = words[WORD_TIME];
-		times.running =
-			(uint64_t)((double)times.enabled * counters_coverage(counters, cpu, index));
-	}
-	tally_add(&meter->tallies[counter->event], reading[0], times);
+	tally_add(&meter->tallies[counter->event], reading[0],
+		  counters_times(counters, index, cpu, reading, words[WORD_TIME]));
 }
 
 static int add_tallies(struct count_meter *meter, const struct owner *owner, uint64_t seen_ns)
 {
 	struct ledger *ledger = &meter->bpf.meter.ledger;
-	int err = ledger_add(ledger, owner, seen_ns, meter->tallies);
+	int err = ledger_add(ledger, owner, 0, seen_ns, meter->tallies);
 
 	memset(meter->tallies, 0, ledger->type.size);
 	return err;
@@ -217,11 +210,13 @@ static void configure(struct count_meter *meter)
 		.key_size = sizeof(struct owner),
 		.value_size = offsetof(struct count_sums, words[FIXED_WORDS]) + counter_bytes,
 		.capacity = meter->bpf.meter.target.max_rows,
+		.cell_bits = COUNT_CELL_BITS,
+		.overflow_cells = 1,
 	};
 
 	meter->bpf.take_cell = take_cell;
 	bpf_meter_configure(&meter->bpf, BPF_METER_MEMORY(meter->skeleton), shape,
-			    meter->columns.waits);
+			    meter->columns.waits ? sizeof(struct wait) : 0);
 	meter->skeleton->rodata->count.migrations = meter->migrations_fd >= 0;
 	meter->skeleton->rodata->count.waits = meter->columns.waits;
 	programs_want(&meter->bpf.programs, "switch_arrival", counter_bytes);
@@ -232,7 +227,7 @@ static void configure(struct count_meter *meter)
 static int start(struct count_meter *meter, struct ktally_error *error)
 {
 	struct ktally_meter *base = &meter->bpf.meter;
-	struct cpu_list online = bpf_meter_online(&meter->bpf);
+	char what[64];
 	size_t events;
 	int err = choose_sources(meter, error) ?: columns_check(&meter->columns, error);
 
@@ -250,9 +245,9 @@ static int start(struct count_meter *meter, struct ktally_error *error)
 	    programs_run(meter->skeleton->progs.waits_probe, -1, 0, 0) != true)
 		meter->columns.throttled_unmeasured = "this kernel has no CPU quotas to time";
 	events = columns_measured_events(&meter->columns);
-	snprintf(base->description, sizeof(base->description), "%zu event%s%s on %d CPU%s with BPF",
-		 events, events == 1 ? "" : "s", meter->columns.waits ? " and waits" : "",
-		 cpu_list_count(&online), cpu_list_count(&online) == 1 ? "" : "s");
+	snprintf(what, sizeof(what), "%zu event%s%s", events, events == 1 ? "" : "s",
+		 meter->columns.waits ? " and waits" : "");
+	bpf_meter_set_description(&meter->bpf, what);
 	return 0;
 }
 

@@ -31,6 +31,7 @@ static const char *const fallback_names[FEATURE_COUNT] = {
 	[FEATURE_BPF] = "no-bpf",
 	[FEATURE_TYPED_TASK] = "probe-read",
 	[FEATURE_COUNTER_TIMES] = "counter-read",
+	[FEATURE_TASK_REGISTERS] = "no-registers",
 	[FEATURE_SAFE_ALLOC] = "prealloc",
 	[FEATURE_EVERY_SWITCH] = "second-hook",
 };
@@ -58,6 +59,18 @@ static int try_program(const struct bpf_insn *code, size_t length)
 static int try_helper(int helper)
 {
 	const struct bpf_insn code[] = {CALL(helper), RETURN};
+
+	return try_program(code, ARRAY_SIZE(code));
+}
+
+static int try_task_registers(void)
+{
+	const struct bpf_insn code[] = {
+		CALL(BPF_FUNC_get_current_task_btf),
+		{.code = BPF_ALU64 | BPF_MOV | BPF_X, .dst_reg = BPF_REG_1, .src_reg = BPF_REG_0},
+		CALL(BPF_FUNC_task_pt_regs),
+		RETURN,
+	};
 
 	return try_program(code, ARRAY_SIZE(code));
 }
@@ -146,6 +159,8 @@ static int try_feature(struct features *features, enum feature feature)
 		return try_helper(BPF_FUNC_get_current_task_btf);
 	case FEATURE_COUNTER_TIMES:
 		return try_counter_times();
+	case FEATURE_TASK_REGISTERS:
+		return try_task_registers();
 	case FEATURE_SAFE_ALLOC:
 		/* Trying it is what would be unsafe; this map type came in the same release. */
 		return try_ring(BPF_MAP_TYPE_USER_RINGBUF);

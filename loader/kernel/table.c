@@ -21,9 +21,14 @@ static size_t cell_size(const struct table *table)
 	return table->shape.key_room + table->shape.value_size;
 }
 
+static size_t cells_per_half(const struct table *table)
+{
+	return ((size_t)1 << table->shape.cell_bits) + table->shape.overflow_cells;
+}
+
 static size_t cell_count(const struct table *table)
 {
-	return (size_t)table->shape.cpu_count * 2 * CELLS_PER_HALF;
+	return (size_t)table->shape.cpu_count * 2 * cells_per_half(table);
 }
 
 static size_t cpu_states_size(const struct table *table)
@@ -37,11 +42,15 @@ static void shape_map(struct table *table, const char *name, size_t value_size, 
 	programs_size_map(table->programs, name, entries);
 }
 
-void table_configure(struct table *table, struct programs *programs, struct table_shape shape)
+void table_configure(struct table *table, struct programs *programs, struct table_shape shape,
+		     struct table_settings *settings)
 {
 	shape.cpu_state_size = (shape.cpu_state_size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
 	table->shape = shape;
 	table->programs = programs;
+	settings->capacity = (__u32)shape.capacity;
+	settings->cell_bits = shape.cell_bits;
+	settings->cells_per_half = (__u32)cells_per_half(table);
 	table->control = bpf_object__find_program_by_name(programs->object, "table_control");
 	shape_map(table, "cpu_states", shape.cpu_state_size, (size_t)shape.cpu_count);
 	shape_map(table, "cells", cell_size(table), cell_count(table));
@@ -120,9 +129,10 @@ int table_turn(struct table *table, struct ktally_error *error)
 static int empty_cells(struct table *table, unsigned int half, int cpu, table_visit visit,
 		       void *context)
 {
-	char *cell = table->cells + ((size_t)cpu * 2 + half) * CELLS_PER_HALF * cell_size(table);
+	char *cell =
+		table->cells + ((size_t)cpu * 2 + half) * cells_per_half(table) * cell_size(table);
 
-	for (int i = 0; i < CELLS_PER_HALF; i++, cell += cell_size(table)) {
+	for (size_t i = 0; i < cells_per_half(table); i++, cell += cell_size(table)) {
 		const void *value = cell + table->shape.key_room;
 		int err;
 

@@ -13,6 +13,8 @@ struct table_shape {
 	size_t key_size; /* how much of that is in use */
 	size_t value_size;
 	size_t capacity; /* of each shared half */
+	unsigned int cell_bits;
+	size_t overflow_cells;
 	int cpu_count;
 };
 
@@ -28,7 +30,8 @@ struct table {
 };
 
 /* Before the programs are loaded, and after. */
-void table_configure(struct table *table, struct programs *programs, struct table_shape shape);
+void table_configure(struct table *table, struct programs *programs, struct table_shape shape,
+		     struct table_settings *settings);
 int table_map(struct table *table, struct table_shared *shared, struct ktally_error *error);
 void table_free(struct table *table);
 

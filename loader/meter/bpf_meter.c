@@ -9,6 +9,7 @@
 /* The kernel also asks for a drain when a table starts to fill. */
 #define DRAIN_PERIOD_MS 1000
 #define HOTPLUG_POLL_MS 5
+#define STREAM_POLL_MS 20
 #define HOTPLUG_WATCH_NS SECOND_NS
 /* Small tables overflow in the ledger instead, which knows what is dead. */
 #define SMALLEST_KERNEL_TABLE 256
@@ -41,6 +42,14 @@ int bpf_meter_open_object(const struct bpf_meter *meter, struct bpf_object_skele
 	return bpf_object__open_skeleton(skeleton, NULL) ? -ENOMEM : 0;
 }
 
+void bpf_meter_set_description(struct bpf_meter *meter, const char *what)
+{
+	int cpus = cpu_list_count(&meter->ready);
+
+	snprintf(meter->meter.description, sizeof(meter->meter.description),
+		 "%s on %d CPU%s with BPF", what, cpus, cpus == 1 ? "" : "s");
+}
+
 void bpf_meter_end(struct bpf_meter *meter)
 {
 	counters_end_trials(&meter->counters);
@@ -59,19 +68,18 @@ int bpf_meter_choose_counters(struct bpf_meter *meter, struct event_list *events
 }
 
 void bpf_meter_configure(struct bpf_meter *meter, struct bpf_meter_memory memory,
-			 struct table_shape shape, bool keeps_state)
+			 struct table_shape shape, size_t task_size)
 {
 	struct target *target = &meter->meter.target;
 
 	meter->programs.object = *memory.skeleton->obj;
-	watch_configure(&meter->watch, target, &meter->programs, memory.target, keeps_state);
+	watch_configure(&meter->watch, target, &meter->programs, memory.target, task_size);
 	if (!keys_need_task(&target->keys))
 		shape.key_size -= sizeof(struct owner) - OWNER_SHORT_SIZE;
 	if (shape.capacity < SMALLEST_KERNEL_TABLE)
 		shape.capacity = SMALLEST_KERNEL_TABLE;
 	shape.cpu_count = target->topology.cpu_count;
-	table_configure(&meter->table, &meter->programs, shape);
-	memory.table->capacity = (__u32)shape.capacity;
+	table_configure(&meter->table, &meter->programs, shape, memory.table);
 	memory.table->by_cpu = keys_need_cpu(&target->keys);
 	*memory.counters = meter->counters.settings;
 	programs_size_map(&meter->programs, "perf_events",
@@ -124,7 +132,8 @@ int bpf_meter_start(struct bpf_meter *meter, struct bpf_meter_memory memory,
 		       ?: table_map(&meter->table, memory.table_shared, error)
 		       ?: ready_cpus(meter, error)
 		       ?: watch_start(&meter->watch, memory.shared, error)
-		       ?: meter_listen(&meter->meter, watch_fd(&meter->watch), error);
+		       ?: meter_listen(&meter->meter, watch_fd(&meter->watch), error)
+?: stream_start(&meter->stream, &meter->meter, &meter->watch, error);
 }
 
 void bpf_meter_release(struct ktally_meter *base)
@@ -133,6 +142,7 @@ void bpf_meter_release(struct ktally_meter *base)
 
 	programs_detach(&meter->programs);
 	watch_free(&meter->watch);
+	stream_free(&meter->stream);
 	table_free(&meter->table);
 	counters_free(&meter->counters);
 }
@@ -173,6 +183,15 @@ int bpf_meter_enable(struct ktally_meter *base, struct ktally_error *error)
 	return 0;
 }
 
+/* A record is judged only after all news of cgroups from before it. */
+static int take_news(struct bpf_meter *meter, bool ending, struct ktally_error *error)
+{
+	uint64_t now_ns = watch_kernel_ns(&meter->watch);
+
+	return watch_poll(&meter->watch, error)
+		       ?: stream_poll(&meter->stream, now_ns, ending, error);
+}
+
 /* News is taken after the turn, so that every cgroup in the finished half is known. */
 static int drain(struct bpf_meter *meter, bool ending, struct ktally_error *error)
 {
@@ -180,7 +199,7 @@ static int drain(struct bpf_meter *meter, bool ending, struct ktally_error *erro
 	int err = table_turn(&meter->table, error);
 
 	counters_read_clocks(&meter->counters);
-	err = err ?: watch_poll(&meter->watch, error);
+	err = err ?: take_news(meter, ending, error);
 	if (!err && ledger_resume(&meter->meter.ledger, ending))
 		err = fail_memory(error);
 	err = err ?: table_empty(&meter->table, meter->take_cell, meter, error);
@@ -211,11 +230,23 @@ static void add_second_hook(struct bpf_meter *meter)
 	programs_release_log();
 }
 
+static int next_poll_ms(const struct bpf_meter *meter, int64_t now_ns)
+{
+	int wait_ms = (int)((meter->next_drain_ns - now_ns) / MILLISECOND_NS) + 1;
+	int review_ms = cgroups_review_ms(&meter->meter.target.cgroups);
+
+	if (meter->stream.sink && meter->meter.enabled)
+		wait_ms = meter->stream.behind ? 0 : STREAM_POLL_MS;
+	if (meter->hotplug_until_ns && HOTPLUG_POLL_MS < wait_ms)
+		wait_ms = HOTPLUG_POLL_MS;
+	return review_ms && review_ms < wait_ms ? review_ms : wait_ms;
+}
+
 int bpf_meter_poll(struct ktally_meter *base, struct ktally_error *error)
 {
 	struct bpf_meter *meter = (struct bpf_meter *)base;
 	int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-	int err = watch_poll(&meter->watch, error) ?: follow_hotplug(meter, now_ns, error);
+	int err = take_news(meter, false, error) ?: follow_hotplug(meter, now_ns, error);
 
 	if (!err && watch_heard(&meter->watch, NOTE_RUNNING_TASK_MOVED))
 		err = table_control_all(&meter->table, CONTROL_SETTLE, error);
@@ -228,11 +259,7 @@ int bpf_meter_poll(struct ktally_meter *base, struct ktally_error *error)
 	    !base->features.has[FEATURE_EVERY_SWITCH])
 		add_second_hook(meter);
 	base->target_ended = watch_target_ended(&meter->watch);
-	if (cgroups_review_ms(&base->target.cgroups))
-		return cgroups_review_ms(&base->target.cgroups);
-	if (meter->hotplug_until_ns)
-		return HOTPLUG_POLL_MS;
-	return (int)((meter->next_drain_ns - now_ns) / MILLISECOND_NS) + 1;
+	return next_poll_ms(meter, now_ns);
 }
 
 void bpf_meter_count_losses(struct bpf_meter *meter)
@@ -242,6 +269,7 @@ void bpf_meter_count_losses(struct bpf_meter *meter)
 	uint64_t *lost = meter->meter.lost.counts;
 
 	lost[LOST_ROWS] = in_kernel[LOSS_ROWS] + ledger->folded;
+	lost[LOST_RECORDS] = in_kernel[LOSS_RECORDS] + meter->stream.dropped;
 	lost[LOST_TASKS] = in_kernel[LOSS_TASKS];
 	lost[LOST_COUNTER_READS] = in_kernel[LOSS_COUNTER_READS];
 	lost[LOST_SKIPPED_HOOKS] =

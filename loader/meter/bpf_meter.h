@@ -4,6 +4,7 @@
 
 #include "kernel/table.h"
 #include "meter/meter.h"
+#include "meter/stream.h"
 #include "pmu/counters.h"
 #include "target/watch.h"
 
@@ -13,6 +14,7 @@ struct bpf_meter {
 	struct watch watch;
 	struct table table;
 	struct counters counters;
+	struct stream stream;  /* in use if its sink is set */
 	table_visit take_cell; /* moves a cell or shared row into the ledger; gets this meter */
 	struct cpu_list ready; /* the CPUs whose events are open and alive */
 	bool tried_second_hook;
@@ -56,9 +58,10 @@ void bpf_meter_begin(struct bpf_meter *meter, const struct ktally_options *optio
 int bpf_meter_choose_counters(struct bpf_meter *meter, struct event_list *events,
 			      const bool *wanted, struct ktally_error *error);
 void bpf_meter_configure(struct bpf_meter *meter, struct bpf_meter_memory memory,
-			 struct table_shape shape, bool keeps_state);
+			 struct table_shape shape, size_t task_size);
 int bpf_meter_start(struct bpf_meter *meter, struct bpf_meter_memory memory,
 		    struct ktally_error *error);
+void bpf_meter_set_description(struct bpf_meter *meter, const char *what);
 /* Ends what bpf_meter_begin() began, whatever happened since. */
 void bpf_meter_end(struct bpf_meter *meter);
 

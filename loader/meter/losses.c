@@ -8,6 +8,8 @@ static const struct {
 	[LOST_ROWS] = {"max-rows",
 		       "the table was full, so the excess is in the \"other\" row; raise "
 		       "--max-rows, or use a coarser --by"},
+	[LOST_RECORDS] = {"records", "the buffer was full, so these records were dropped; ask for "
+				     "fewer, or write them to a file with -o"},
 	[LOST_TASKS] = {"tasks", "the kernel had no room to follow these tasks; select fewer, or "
 				 "select their cgroup"},
 	[LOST_COUNTER_READS] = {"counter-reads",

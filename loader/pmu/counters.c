@@ -239,12 +239,29 @@ void counters_read_clocks(struct counters *counters)
 	}
 }
 
-double counters_coverage(const struct counters *counters, int cpu, size_t counter)
+static double clock_coverage(const struct counters *counters, size_t counter, int cpu)
 {
-	const struct counter_clock *clock;
+	bool one = cpu < counters->cpu_count;
+	double sum = 0, open = 0;
 
-	if (cpu >= counters->cpu_count)
-		return 1;
-	clock = &counters->clocks[(size_t)cpu * counters->settings.timed + counter];
-	return clock->fd < 0 ? 1 : clock->coverage;
+	for (int i = one ? cpu : 0; i < (one ? cpu + 1 : counters->cpu_count); i++) {
+		const struct counter_clock *clock =
+			&counters->clocks[(size_t)i * counters->settings.timed + counter];
+
+		sum += clock->fd < 0 ? 0 : clock->coverage;
+		open += clock->fd >= 0;
+	}
+	return open ? sum / open : 1;
+}
+
+struct tally_times counters_times(const struct counters *counters, size_t counter, int cpu,
+				  const __u64 *reading, uint64_t on_cpu_ns)
+{
+	if (!counters->items[counter].timed)
+		return (struct tally_times){0};
+	if (counters->settings.have_times)
+		return (struct tally_times){.enabled = reading[1], .running = reading[2]};
+	return (struct tally_times){
+		.enabled = on_cpu_ns,
+		.running = (uint64_t)((double)on_cpu_ns * clock_coverage(counters, counter, cpu))};
 }

@@ -4,6 +4,7 @@
 
 #include "counter_types.h"
 #include "pmu/events.h"
+#include "pmu/tally.h"
 
 struct counter {
 	size_t event; /* its index in the list */
@@ -42,9 +43,14 @@ int counters_open_cpu(struct counters *counters, int map_fd, int cpu, struct kta
 void counters_end_trials(struct counters *counters);
 void counters_free(struct counters *counters);
 
-/* Without `have_times`: reads the clocks, and gives the coverage that they showed. */
+/* Without `have_times`, before the kernel's sums are taken. */
 void counters_read_clocks(struct counters *counters);
-double counters_coverage(const struct counters *counters, int cpu, size_t counter);
+/*
+ * The times that go with a counter's words in a `reading`, which was summed for `on_cpu_ns` on
+ * `cpu`, or on several if that is ANY_CPU. Zero for a counter that is never multiplexed.
+ */
+struct tally_times counters_times(const struct counters *counters, size_t counter, int cpu,
+				  const __u64 *reading, uint64_t on_cpu_ns);
 
 /*
  * Deals with the failure to open an event by itself: sets its `unmeasured`, or fails if the cause

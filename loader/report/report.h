@@ -64,6 +64,12 @@ static inline struct ktally_value value_integer(int64_t integer)
 	return (struct ktally_value){.type = KTALLY_INTEGER, .integer = integer};
 }
 
+/* Borrows the text; NULL gives a null. */
+static inline struct ktally_value value_text(const char *text)
+{
+	return (struct ktally_value){.type = text ? KTALLY_TEXT : KTALLY_NULL, .text = text};
+}
+
 static inline struct ktally_value value_real(double real)
 {
 	return (struct ktally_value){.type = KTALLY_REAL, .real = real};

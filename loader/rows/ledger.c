@@ -8,6 +8,11 @@
 
 #include "rows/ledger_row.h"
 
+struct held_key {
+	struct owner owner;
+	uint64_t item;
+};
+
 struct held_sums {
 	uint64_t seen_ns;
 	uint64_t sums[];
@@ -17,6 +22,7 @@ struct held_sums {
 struct entry {
 	const struct owner *owner;
 	const struct cgroup *cgroup;
+	uint64_t item;
 	uint64_t seen_ns;
 	const void *sums;
 	struct label labels[FIELD_COUNT];
@@ -82,6 +88,11 @@ static int merge(struct ledger *ledger, void *to, const void *from)
 	return ledger->type.merge(ledger->type.context, to, from);
 }
 
+static void count_folded(struct ledger *ledger, const void *sums)
+{
+	ledger->folded += ledger->type.weigh ? ledger->type.weigh(sums) : 1;
+}
+
 static struct ledger_row *other_row(struct ledger *ledger)
 {
 	const struct row_identity identity = {.selector = NO_SELECTOR, .kind = KTALLY_ROW_OTHER};
@@ -119,8 +130,8 @@ static int fold_dead_rows(struct ledger *ledger)
 		if (merge(ledger, other->sums, row->sums))
 			return -ENOMEM;
 		other->in_interval |= row->in_interval;
+		count_folded(ledger, row->sums);
 		remove_row(ledger, row);
-		ledger->folded++;
 		wanted--;
 	}
 	ledger->swept = wanted > 0;
@@ -180,6 +191,7 @@ static int add_to_row(struct ledger *ledger, struct entry *entry, int selector)
 {
 	const struct target *target = ledger->target;
 	struct row_identity identity = {
+		.item = entry->item,
 		.born = entry->owner->born,
 		.selector = selector,
 		.kind = entry->owner->kind == OWNER_IDLE ? KTALLY_ROW_IDLE : KTALLY_ROW_PLAIN,
@@ -202,7 +214,8 @@ static int add_to_row(struct ledger *ledger, struct entry *entry, int selector)
 	if (row && is_other && entry->in_other)
 		return 0;
 	entry->in_other |= is_other;
-	ledger->folded += is_other && entry->owner->kind != OWNER_OTHER;
+	if (is_other && entry->owner->kind != OWNER_OTHER)
+		count_folded(ledger, entry->sums);
 	if (!row || merge(ledger, row->sums, entry->sums))
 		return -ENOMEM;
 	row->in_interval = true;
@@ -229,19 +242,10 @@ static int add_to_selectors(struct ledger *ledger, struct entry *entry)
 	return err;
 }
 
-static bool is_selected(const struct ledger *ledger, const struct entry *entry)
-{
-	const struct owner *owner = entry->owner;
-
-	return owner->kind != OWNER_TASK || owner->process_selector || owner->thread_selector ||
-	       ledger->target->selectors.whole_machine ||
-	       (entry->cgroup && entry->cgroup->selector_count);
-}
-
 static int file_entry(struct ledger *ledger, struct entry *entry)
 {
 	const struct owner *owner = entry->owner;
-	bool selected = is_selected(ledger, entry);
+	bool selected = target_selects(ledger->target, owner, entry->cgroup);
 
 	/*
 	 * Its news was dropped and it was gone before the tree was read again, or it lies outside
@@ -272,16 +276,14 @@ static int find_cgroup(struct ledger *ledger, struct entry *entry)
 
 static bool must_wait(const struct ledger *ledger, const struct entry *entry)
 {
-	if (ledger->ending || !entry->cgroup)
-		return false;
-	if (!entry->cgroup->selector_count && is_selected(ledger, entry))
-		return false;
-	return cgroups_undecided(&ledger->target->cgroups, entry->cgroup);
+	return !ledger->ending && target_undecided(ledger->target, entry->owner, entry->cgroup);
 }
 
-int ledger_add(struct ledger *ledger, const struct owner *owner, uint64_t seen_ns, const void *sums)
+int ledger_add(struct ledger *ledger, const struct owner *owner, uint64_t item, uint64_t seen_ns,
+	       const void *sums)
 {
-	struct entry entry = {.owner = owner, .seen_ns = seen_ns, .sums = sums};
+	struct entry entry = {.owner = owner, .item = item, .seen_ns = seen_ns, .sums = sums};
+	struct held_key key = {.owner = *owner, .item = item};
 	int err = find_cgroup(ledger, &entry);
 	struct held_sums *held;
 
@@ -289,7 +291,7 @@ int ledger_add(struct ledger *ledger, const struct owner *owner, uint64_t seen_n
 		return err;
 	if (!must_wait(ledger, &entry))
 		return file_entry(ledger, &entry);
-	held = dict_obtain(&ledger->held, owner, sizeof(*owner), NULL);
+	held = dict_obtain(&ledger->held, &key, sizeof(key), NULL);
 	if (!held)
 		return -ENOMEM;
 	held->seen_ns = seen_ns;
@@ -302,8 +304,10 @@ int ledger_resume(struct ledger *ledger, bool ending)
 	ledger->round++;
 	ledger->swept = false;
 	for (struct held_sums *held = dict_first(&ledger->held), *next; held; held = next) {
+		const struct held_key *key = dict_key(&ledger->held, held, NULL);
 		struct entry entry = {
-			.owner = dict_key(&ledger->held, held, NULL),
+			.owner = &key->owner,
+			.item = key->item,
 			.seen_ns = held->seen_ns,
 			.sums = held->sums,
 		};

@@ -12,12 +12,19 @@
 struct sums_type {
 	size_t size;
 	void *context;
-	/* Adds to `to`. Returns 0 or -ENOMEM. */
+	/* Adds to `to`. This and close_interval return 0 or -ENOMEM. */
 	int (*merge)(void *context, void *to, const void *from);
 	/* Sets a report row's values. */
 	void (*show)(void *context, struct ktally_report *report, struct report_row *row,
 		     const void *sums, enum ktally_span span);
-	void (*close_interval)(void *context, void *sums);
+	int (*close_interval)(void *context, void *sums);
+	/* For a meter with keys of its own, else NULL: adds their columns, and sets them for an
+	 * item. */
+	void (*add_keys)(void *context, struct ktally_report *report);
+	void (*show_keys)(void *context, struct ktally_report *report, struct ktally_value *keys,
+			  uint64_t item);
+	/* How much is lost with these sums, such as their calls. NULL is 1. */
+	uint64_t (*weigh)(const void *sums);
 	/* For sums that hold memory, or NULL. Leaves them zeroed. */
 	void (*release)(void *context, void *sums);
 };
@@ -32,7 +39,7 @@ struct ledger {
 	uint64_t round;	  /* of additions */
 	bool ending;	  /* nothing is held back */
 	bool swept;	  /* for dead rows, since ledger_resume() */
-	uint64_t folded;  /* rows that went to the "other" row */
+	uint64_t folded;  /* the weight of what went to the "other" row */
 	uint64_t unnamed; /* times that counts came from an unknown cgroup */
 };
 
@@ -43,8 +50,8 @@ void ledger_reset(struct ledger *ledger);
 
 /* Before each round of additions: files what was held back, if it can now be, or if `ending`. */
 int ledger_resume(struct ledger *ledger, bool ending);
-/* `seen_ns` orders a row's changing names. */
-int ledger_add(struct ledger *ledger, const struct owner *owner, uint64_t seen_ns,
+/* `item` is the meter's own key, or 0. `seen_ns` orders a row's changing names. */
+int ledger_add(struct ledger *ledger, const struct owner *owner, uint64_t item, uint64_t seen_ns,
 	       const void *sums);
 
 /* Visits the sums of every row, held or filed. */

@@ -8,6 +8,7 @@
 
 /* A row's key in the table is this, and then its packed identifying labels. */
 struct row_identity {
+	uint64_t item;
 	uint64_t born;
 	int32_t selector;
 	uint32_t kind; /* enum ktally_row_kind */

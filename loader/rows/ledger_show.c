@@ -22,6 +22,8 @@ void ledger_add_keys(const struct ledger *ledger, struct ktally_report *report)
 	for (size_t i = 0; i < keys->column_count; i++)
 		report_add_key(report, field_name(keys->columns[i].field),
 			       keys->columns[i].annotation);
+	if (ledger->type.add_keys)
+		ledger->type.add_keys(ledger->type.context, report);
 }
 
 static struct report_row *show_sums(struct showing *showing, enum ktally_row_kind kind,
@@ -61,6 +63,10 @@ static int show_row(struct showing *showing, const struct ledger_row *row)
 		return -ENOMEM;
 	if (identity->kind != KTALLY_ROW_OTHER)
 		show_labels(showing, shown, (const char *)(identity + 1), row->annotations);
+	if (identity->kind == KTALLY_ROW_PLAIN && type->show_keys)
+		type->show_keys(type->context, showing->report,
+				shown->keys + showing->ledger->target->keys.column_count,
+				identity->item);
 	if (identity->selector != NO_SELECTOR)
 		showing->selector_shown[identity->selector] = true;
 	if (showing->ledger->total || identity->kind == KTALLY_ROW_IDLE)
@@ -113,15 +119,18 @@ static int show_all(struct showing *showing)
 	return 0;
 }
 
-static void close_interval(struct ledger *ledger)
+static int close_interval(struct ledger *ledger)
 {
-	for (struct ledger_row *row = dict_first(&ledger->rows); row; row = dict_next(row)) {
+	const struct sums_type *type = &ledger->type;
+	int err = ledger->total ? type->close_interval(type->context, ledger->total) : 0;
+
+	for (struct ledger_row *row = dict_first(&ledger->rows); row && !err;
+	     row = dict_next(row)) {
 		if (row->in_interval)
-			ledger->type.close_interval(ledger->type.context, row->sums);
+			err = type->close_interval(type->context, row->sums);
 		row->in_interval = false;
 	}
-	if (ledger->total)
-		ledger->type.close_interval(ledger->type.context, ledger->total);
+	return err;
 }
 
 int ledger_show(struct ledger *ledger, struct ktally_report *report, enum ktally_span span)
@@ -138,7 +147,7 @@ int ledger_show(struct ledger *ledger, struct ktally_report *report, enum ktally
 									   : -ENOMEM;
 
 	if (!err && span == KTALLY_INTERVAL)
-		close_interval(ledger);
+		err = close_interval(ledger);
 	if (showing.total && ledger->type.release)
 		ledger->type.release(ledger->type.context, showing.total);
 	free(showing.selector_shown);

@@ -5,12 +5,28 @@
 
 bool target_needs_cgroups(const struct target *target)
 {
-	return target->selectors.cgroups || keys_need_cgroup(&target->keys);
+	return target->selectors.cgroups || keys_need_cgroup(&target->keys) ||
+	       (target->names_records && target->selectors.hierarchy);
 }
 
 bool target_is_tasks(const struct target *target)
 {
 	return !target->selectors.whole_machine && !target->selectors.cgroups;
+}
+
+bool target_selects(const struct target *target, const struct owner *owner,
+		    const struct cgroup *cgroup)
+{
+	return owner->kind != OWNER_TASK || owner->process_selector || owner->thread_selector ||
+	       target->selectors.whole_machine || (cgroup && cgroup->selector_count);
+}
+
+bool target_undecided(const struct target *target, const struct owner *owner,
+		      const struct cgroup *cgroup)
+{
+	if (!cgroup || (!cgroup->selector_count && target_selects(target, owner, cgroup)))
+		return false;
+	return cgroups_undecided(&target->cgroups, cgroup);
 }
 
 static int choose_cpus(struct target *target, const char *typed, struct ktally_error *error)
@@ -29,7 +45,7 @@ static int choose_cpus(struct target *target, const char *typed, struct ktally_e
 
 static enum name_use name_use(const struct target *target)
 {
-	if (target->selectors.names || keys_need_names(&target->keys))
+	if (target->selectors.names || keys_need_names(&target->keys) || target->names_records)
 		return NAMES_DECIDE;
 	return target->keys.by[KEY_CGROUP] ? NAMES_DESCRIBE : NAMES_UNUSED;
 }

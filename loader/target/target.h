@@ -5,6 +5,7 @@
 #include "pmu/topology.h"
 #include "target/cgroups.h"
 #include "target/keys.h"
+#include "target_types.h"
 
 #define SYSFS "/sys"
 #define DEFAULT_MAX_ROWS 65536
@@ -17,6 +18,7 @@ struct target {
 	struct topology topology;
 	struct cpu_list cpus; /* to be measured whenever they are online */
 	bool all_cpus;
+	bool names_records; /* set before target_init(): cgroups are wanted whatever the keys */
 	size_t max_rows;
 	struct cgroups cgroups; /* in use if target_needs_cgroups() */
 };
@@ -29,3 +31,10 @@ void target_free(struct target *target);
 bool target_needs_cgroups(const struct target *target);
 /* Whether all of it is processes and threads, which can end. */
 bool target_is_tasks(const struct target *target);
+
+/* Whether an owner that the kernel measured is wanted. `cgroup` is its cgroup, or NULL. */
+bool target_selects(const struct target *target, const struct owner *owner,
+		    const struct cgroup *cgroup);
+/* Whether it is too early to say that, or to name it. */
+bool target_undecided(const struct target *target, const struct owner *owner,
+		      const struct cgroup *cgroup);

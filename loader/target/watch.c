@@ -12,7 +12,7 @@
 #define FIRST_PID_NAMESPACE_INODE 0xEFFFFFFCU
 #define MOST_SEED_WALKS 8
 
-static bool in_own_pid_namespace(void)
+bool in_own_pid_namespace(void)
 {
 	struct stat info;
 
@@ -20,12 +20,15 @@ static bool in_own_pid_namespace(void)
 	return stat("/proc/self/ns/pid", &info) || info.st_ino != FIRST_PID_NAMESPACE_INODE;
 }
 
-static void choose_programs(struct programs *programs, const struct target_settings *settings,
-			    bool keeps_state)
+static void choose_programs(struct programs *programs, const struct target_settings *settings)
 {
 	bool named_tasks = settings->by_process || settings->by_thread || settings->by_comm;
+	bool keeps_state =
+		settings->task_words || settings->selects_tasks || settings->own_pid_namespace;
+	__u32 state_size = sizeof(struct task_marks) + settings->task_words * sizeof(__u64);
 
-	keeps_state |= settings->selects_tasks || settings->own_pid_namespace;
+	bpf_map__set_value_size(programs_map(programs, "task_slots"), TASK_SLOT_HEAD + state_size);
+	bpf_map__set_value_size(programs_map(programs, "crowded_tasks"), state_size);
 	programs_want(programs, "target_seed", settings->selects_tasks);
 	programs_want(programs, "target_fork", settings->selects_tasks || settings->needs_cgroup);
 	programs_want(programs, "target_exit", settings->selects_tasks);
@@ -46,7 +49,7 @@ static void choose_programs(struct programs *programs, const struct target_setti
 }
 
 void watch_configure(struct watch *watch, struct target *target, struct programs *programs,
-		     struct target_settings *settings, bool keeps_state)
+		     struct target_settings *settings, size_t task_size)
 {
 	const struct selectors *selectors = &target->selectors;
 	const bool *by = target->keys.by;
@@ -55,6 +58,7 @@ void watch_configure(struct watch *watch, struct target *target, struct programs
 	watch->programs = programs;
 	*settings = (struct target_settings){
 		.hierarchy_id = target_needs_cgroups(target) ? selectors->hierarchy->id : 0,
+		.task_words = (__u32)(task_size / sizeof(__u64)),
 		.whole_machine = selectors->whole_machine,
 		.selects_cgroups = selectors->cgroups,
 		.selects_names = selectors->names,
@@ -65,7 +69,7 @@ void watch_configure(struct watch *watch, struct target *target, struct programs
 		.by_comm = by[KEY_COMM],
 		.own_pid_namespace = (by[KEY_PROCESS] || by[KEY_THREAD]) && in_own_pid_namespace(),
 	};
-	choose_programs(programs, settings, keeps_state);
+	choose_programs(programs, settings);
 	programs_size_map(programs, "selected_ids", selectors->count);
 }
 

@@ -16,9 +16,9 @@ struct watch {
 	unsigned int news;	 /* a bit per enum note_kind, for the meter to clear */
 };
 
-/* Before the programs are loaded. `keeps_state`: the meter has a use for struct meter_task. */
+/* Before the programs are loaded. `task_size`: how much of its struct meter_task the meter uses. */
 void watch_configure(struct watch *watch, struct target *target, struct programs *programs,
-		     struct target_settings *settings, bool keeps_state);
+		     struct target_settings *settings, size_t task_size);
 /* After they are loaded: attaches them all, and finds the tasks and cgroups that exist. */
 int watch_start(struct watch *watch, struct target_shared *shared, struct ktally_error *error);
 void watch_free(struct watch *watch);
@@ -31,5 +31,8 @@ int watch_fd(const struct watch *watch);
 int watch_poll(struct watch *watch, struct ktally_error *error);
 /* Whether that news has come since this was last asked. */
 bool watch_heard(struct watch *watch, enum note_kind kind);
+
+/* Whether the caller's pids are other than the kernel's own. */
+bool in_own_pid_namespace(void);
 
 bool watch_target_ended(const struct watch *watch);

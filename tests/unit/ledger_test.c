@@ -59,12 +59,13 @@ static void show(void *context, struct ktally_report *into, struct report_row *r
 	row->values[0] = value_integer(sums->open + (span == KTALLY_TOTAL ? sums->closed : 0));
 }
 
-static void close_interval(void *context, void *closing)
+static int close_interval(void *context, void *closing)
 {
 	struct sums *sums = closing;
 
 	(void)context;
 	*sums = (struct sums){.closed = sums->closed + sums->open};
+	return 0;
 }
 
 static struct cgroup *cgroup_of(uint64_t id)
@@ -110,7 +111,7 @@ static void close_ledger(void)
 
 static void add(struct owner owner, uint64_t seen_ns, int64_t amount)
 {
-	if (ledger_add(&ledger, &owner, seen_ns, &(struct sums){.open = amount}))
+	if (ledger_add(&ledger, &owner, 0, seen_ns, &(struct sums){.open = amount}))
 		cr_assert_fail("cannot add");
 }
 

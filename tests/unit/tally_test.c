@@ -2,7 +2,7 @@
 #include <criterion/criterion.h>
 #include <math.h>
 
-#include "count/tally.h"
+#include "pmu/tally.h"
 #include "support/random.h"
 
 #define ROUNDS 2000

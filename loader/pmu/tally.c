@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
-#include "count/tally.h"
+#include "pmu/tally.h"
 
 /* A dozen turns of the counters, which change at each timer tick. */
 #define SHORTEST_ROUGH_NS 50000000

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What syscalls.bpf.c shares with the loader. */
+#pragma once
+
+#include "calls_types.h"
+
+/* A call's item is its ABI << 32 | its number in that ABI. */
+enum syscall_abi {
+	ABI_NATIVE,
+	ABI_COMPAT, /* i386, or 32-bit Arm */
+	ABI_X32,    /* numbers are without its marker bit */
+	ABI_COUNT,
+};
+
+#define FILTERED_NUMBERS 1024
+#define SYSCALL_ARGUMENTS 6
+#define SYSCALL_RECORD_WORDS (SYSCALL_ARGUMENTS + 1) /* and the result */
+
+struct syscalls_settings {
+	__u64 wanted[ABI_COUNT * FILTERED_NUMBERS / 64];
+	__u32 signal_returns[ABI_COUNT][2]; /* their results are not their own */
+	__u32 clock_at;			    /* places in a task's words */
+	__u32 snapshot_at;
+	__u8 filters;
+	__u8 arm64;
+};
+
+enum syscall_phase {
+	PHASE_UNKNOWN,
+	PHASE_INSIDE,
+	PHASE_OUTSIDE,
+};
+
+/* Only the words in use exist: the arguments, for records; the clock; its two snapshots. */
+struct syscall_task {
+	__u64 phase;
+	__u64 item;
+	__u64 start_ns;
+	__u64 listed_ns;
+	__u64 words[SYSCALL_RECORD_WORDS + 3 * MAX_CLOCK_WORDS];
+};
