@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "pmu/events.h"
 #include "report/report.h"
+#include "syscalls/names.h"
 #include "target/cgroup_walk.h"
 #include "target/target.h"
 
@@ -57,6 +58,41 @@ static int list_events(struct listing *listing, struct ktally_error *error)
 {
 	add_columns(listing->report, "event", "kind,available,description");
 	return event_catalogue_walk(SYSFS, add_event, listing) ? fail_memory(error) : 0;
+}
+
+static int add_syscall(void *context, const struct syscall_description *call)
+{
+	struct listing *listing = context;
+	struct ktally_report *report = listing->report;
+	const char *pattern = listing->pattern;
+	size_t classes_at = report->column_count - 1;
+	struct report_row *row;
+
+	if (!text_matches(pattern, pattern && pattern[0] == '%' ? call->classes : call->name))
+		return 0;
+	row = report->arena.failed ? NULL : report_add_row(report, KTALLY_ROW_PLAIN);
+	if (!row)
+		return -ENOMEM;
+	row->keys[0] = report_text(report, call->name);
+	for (size_t abi = 0; abi < classes_at; abi++)
+		if (call->numbers[abi] >= 0)
+			row->values[abi] = value_integer(call->numbers[abi]);
+	row->values[classes_at] = report_text(report, call->classes);
+	return 0;
+}
+
+static int list_syscalls(struct listing *listing, struct ktally_error *error)
+{
+	struct ktally_report *report = listing->report;
+
+	if (listing->pattern && strcasecmp(listing->pattern, "%network") == 0)
+		listing->pattern = "%net";
+	report_add_key(report, "syscall", false);
+	for (enum syscall_abi abi = 0; syscall_abi_name(abi); abi++)
+		report_add_column(
+			report, (struct ktally_column){.name = syscall_abi_name(abi), .unit = ""});
+	report_add_column(report, (struct ktally_column){.name = "classes", .unit = ""});
+	return syscall_walk(add_syscall, listing) ? fail_memory(error) : 0;
 }
 
 static int add_container(void *context, uint64_t id, const char *path)
@@ -136,6 +172,7 @@ static const struct {
 	int (*fill)(struct listing *listing, struct ktally_error *error);
 } listings[] = {
 	{"events", list_events},
+	{"syscalls", list_syscalls},
 	{"containers", list_containers},
 	{"topology", list_topology},
 };
@@ -161,6 +198,6 @@ int ktally_list(const char *what, const char *pattern, struct ktally_report **re
 		return err;
 	}
 	return fail(error, EINVAL,
-		    "cannot list \"%s\"%s; there are events, containers and topology",
+		    "cannot list \"%s\"%s; there are events, syscalls, containers and topology",
 		    nearest.typed, nearest_hint(&nearest));
 }

@@ -19,3 +19,13 @@ int syscall_number(enum syscall_abi abi, const char *name);
  * bit abi * FILTERED_NUMBERS + number of each in the zeroed `set`.
  */
 int syscall_set_parse(__u64 set[SYSCALL_SET_WORDS], const char *text, struct ktally_error *error);
+
+struct syscall_description {
+	const char *name;
+	int numbers[ABI_COUNT]; /* -1 in an ABI that lacks it */
+	char classes[96];	/* "%file %desc" */
+};
+
+/* Visits this architecture's calls by name, until `visit` returns nonzero. */
+int syscall_walk(int (*visit)(void *context, const struct syscall_description *call),
+		 void *context);
