@@ -29,6 +29,7 @@ static const struct option_group *const groups[] = {&output_options, &general_op
 
 static const struct example examples[] = {
 	{"ktally list events cache", "events with \"cache\" in their name"},
+	{"ktally list syscalls '*stat*'", "system calls that match a glob, with their classes"},
 	{"sudo ktally list containers 'web-*'", "running containers that match a glob"},
 	{"ktally list topology --format json", "each CPU's core, cluster, NUMA node and socket"},
 	{0},
@@ -36,8 +37,8 @@ static const struct example examples[] = {
 
 const struct verb list_verb = {
 	.name = "list",
-	.summary = "List this machine's events, containers or CPU topology",
-	.usage = "events|containers|topology [PATTERN] [options]",
+	.summary = "List this machine's events, system calls, containers or CPU topology",
+	.usage = "events|syscalls|containers|topology [PATTERN] [options]",
 	.groups = groups,
 	.examples = examples,
 	.max_operands = 2,

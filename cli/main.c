@@ -7,7 +7,8 @@
 #include "message.h"
 #include "verb.h"
 
-const struct verb *const verbs[] = {&count_verb, &list_verb, &doctor_verb, &help_verb, NULL};
+const struct verb *const verbs[] = {&count_verb,  &syscalls_verb, &list_verb,
+				    &doctor_verb, &help_verb,	  NULL};
 
 const struct verb *verb_find(const char *name)
 {
@@ -117,6 +118,15 @@ static int run_verb(const struct verb *verb, struct request *request)
 	return verb->run(request);
 }
 
+static void free_lists(const struct verb *verb, struct request *request)
+{
+	for (const struct option_group *const *group = verb->groups; *group; group++)
+		for (const struct option_spec *option = (*group)->options; option->name; option++)
+			if (option->set == option_set_list)
+				free(((struct option_list *)((char *)request + option->offset))
+					     ->text);
+}
+
 int main(int argc, char **argv)
 {
 	reserve_standard_descriptors();
@@ -140,6 +150,7 @@ int main(int argc, char **argv)
 
 	if (!status)
 		status = run_verb(verb, request);
+	free_lists(verb, request);
 	request_free(request);
 	return status;
 }

@@ -18,6 +18,7 @@ struct run {
 	int64_t start_ns;
 	int64_t end_ns;
 	bool timed_out;
+	int record_status; /* of writing records, which a sink cannot return */
 };
 
 static bool is_open_ended(const struct request *request)
@@ -74,7 +75,7 @@ static int read_sorted(struct run *run, enum ktally_span span, struct ktally_rep
 	if (ktally_read(run->meter, span, report, &error) ||
 	    ktally_report_sort(*report, run->request->sort, &error))
 		return complain_library(&error);
-	return 0;
+	return run->record_status;
 }
 
 /* Only the meter knows its columns, and an empty report shows them. */
@@ -85,6 +86,17 @@ static int check_sort(struct run *run)
 
 	ktally_report_free(report);
 	return status;
+}
+
+static void take_record(void *context, const struct ktally_record *record)
+{
+	struct run *run = context;
+
+	if (run->record_status || run->output.reader_left)
+		return;
+	run->record_status = output_write_record(&run->output, record);
+	if (run->record_status || run->output.reader_left)
+		ktally_stop(run->meter);
 }
 
 /* Finds all bad usage, and leaves no trace: the command is held and the file untouched. */
@@ -102,8 +114,9 @@ static int prepare(struct run *run, meter_opener *open_meter)
 		return status;
 
 	const struct ktally_options options = request_library_options(run->request);
+	const struct record_sink sink = {run->request->records ? take_record : NULL, run};
 
-	if (open_meter(run->request, &options, &run->meter, &error))
+	if (open_meter(run->request, &options, sink, &run->meter, &error))
 		return complain_library(&error);
 	return check_sort(run);
 }
@@ -171,7 +184,7 @@ static int collect(struct run *run, int64_t timeout_ns)
 		return complain_library(&error);
 	if (signals_take_resize() && run->on_screen)
 		return output_write(&run->output, run->on_screen, KTALLY_INTERVAL);
-	return 0;
+	return run->record_status;
 }
 
 static int watch(struct run *run)

@@ -13,14 +13,14 @@
 
 #define DEFAULT_TEXT_ROWS 30
 
-static bool has_format(const struct request *request, const char *format)
+bool output_has_format(const struct request *request, const char *format)
 {
 	return !strcasecmp(request->format ? request->format : "text", format);
 }
 
 bool output_is_text(const struct request *request)
 {
-	return has_format(request, "text");
+	return output_has_format(request, "text");
 }
 
 bool output_is_stdout(const struct request *request)
@@ -76,14 +76,15 @@ int output_prepare(struct output *output, const struct request *request)
 	bool to_stdout = output_is_stdout(request);
 
 	*output = (struct output){.request = request, .screen.stream = stdout};
-	/* A command or a log that shares the terminal would be drawn over. */
+	/* A command, a log or records that share the terminal would be drawn over. */
 	output->redraws = text && to_stdout && request->interval_ns && !request->command &&
-			  !request->verbose && screen_can_redraw(stdout);
+			  !request->verbose && !request->records && screen_can_redraw(stdout);
 	output->options = (struct ktally_writer_options){
 		.size = sizeof(output->options),
 		.format = request->format,
 		.top = request->top.rows,
-		.flags = request->interval_ns ? KTALLY_WRITE_INTERVALS : 0,
+		.flags = (request->interval_ns ? KTALLY_WRITE_INTERVALS : 0) |
+			 (request->records ? KTALLY_WRITE_RECORDS : 0),
 	};
 	if (text && !request->top.given && !output->redraws)
 		output->options.top = DEFAULT_TEXT_ROWS;
@@ -126,10 +127,20 @@ static int write_failed(struct output *output, int code)
 
 int output_write(struct output *output, const struct ktally_report *report, enum ktally_span span)
 {
+	if (output->reader_left)
+		return 0;
+
 	/* The final report is never drawn over, so it may scroll if more rows were asked for. */
 	bool fit = span == KTALLY_INTERVAL || !output->request->top.given;
 	int result = output->redraws ? screen_draw(&output->screen, report, output->options, fit)
 				     : ktally_write(output->writer, report, NULL);
+
+	return result ? write_failed(output, -result) : 0;
+}
+
+int output_write_record(struct output *output, const struct ktally_record *record)
+{
+	int result = ktally_write_record(output->writer, record, NULL);
 
 	return result ? write_failed(output, -result) : 0;
 }
@@ -185,13 +196,15 @@ int output_review(const struct output *output, const struct ktally_report *repor
 	bool fails = output->request->strict &&
 		     (has_unmeasured(report) || ktally_report_loss(report, 0));
 
-	if (fails || output->path[0] || has_format(output->request, "csv"))
+	if (fails || output->path[0] || output_has_format(output->request, "csv") ||
+	    output_has_format(output->request, "perfetto"))
 		say_footer(report);
 	if (!fails)
 		return 0;
 	return complain(
 		STATUS_FAILED, "the report is incomplete, and --strict was given%s",
-		has_unmeasured(report) && !output->request->events.text
+		has_unmeasured(report) && !output->request->events.text &&
+				!strcmp(ktally_report_kind(report), "count")
 			? "; if a default event cannot be counted here, choose others with -e"
 			: "");
 }

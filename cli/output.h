@@ -18,6 +18,7 @@ struct output {
 	bool reader_left; /* the pipe was closed, which is no error */
 };
 
+bool output_has_format(const struct request *request, const char *format);
 bool output_is_text(const struct request *request);
 bool output_is_stdout(const struct request *request);
 
@@ -26,6 +27,8 @@ int output_prepare(struct output *output, const struct request *request);
 /* Creates or truncates the file. From here on, a closed pipe is no longer a signal. */
 int output_open(struct output *output);
 int output_write(struct output *output, const struct ktally_report *report, enum ktally_span span);
+/* NULL flushes. */
+int output_write_record(struct output *output, const struct ktally_record *record);
 /* Returns `status`, or if that is 0 the status of closing. */
 int output_close(struct output *output, int status);
 

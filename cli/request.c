@@ -161,7 +161,8 @@ const struct option_group time_options = {"Time (ns, us, ms, s, m or h; from 1ms
 static const struct option_spec row_specs[] = {
 	{"by", 0, "KEY,...", option_set_list, FIELD(by),
 	 "row keys: target, workload, cgroup, container, pod, namespace, unit, process, thread, "
-	 "comm, cpu, core, numa, socket; the default is target, or for the whole machine "
+	 "comm, cpu, core, numa, socket. They add to a verb's own key; count defaults to target, "
+	 "or for the whole machine "
 	 "workload (container, else unit, else cgroup)"},
 	{"depth", 0, "N", option_set_positive, FIELD(depth),
 	 "fold deeper cgroups into their ancestor at depth N"},
@@ -176,7 +177,8 @@ static const struct option_spec row_specs[] = {
 const struct option_group row_options = {"Rows", row_specs};
 
 static const struct option_spec output_specs[] = {
-	{"format", 0, "FORMAT", option_set_text, FIELD(format), "text (the default), json or csv"},
+	{"format", 0, "FORMAT", option_set_text, FIELD(format),
+	 "text (the default), json or csv; for records also perfetto"},
 	{"output", 'o', "FILE", option_set_text, FIELD(output),
 	 "write to FILE; %h is the host, %p the pid, %r the MPI rank"},
 	{0},
@@ -236,8 +238,5 @@ void request_free(struct request *request)
 	for (size_t i = 0; i < request->selectors.count; i++)
 		free((char *)request->selectors.items[i].name);
 	free(request->selectors.items);
-	free(request->events.text);
-	free(request->by.text);
-	free(request->fallbacks.text);
 	free(request);
 }

@@ -36,6 +36,7 @@ struct request {
 
 	const char *format;
 	const char *output;
+	bool records; /* single calls or hits come before the reports */
 	bool strict;
 	bool quiet;
 

@@ -4,41 +4,81 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-void buffer_add(struct buffer *buffer, const char *bytes, size_t length)
+bool buffer_grow(struct buffer *buffer, size_t length)
 {
-	if (!length)
-		return;
-	if (length > buffer->capacity - buffer->length) {
-		size_t capacity = 2 * (buffer->length + length) + 4096;
-		char *larger = realloc(buffer->bytes, capacity);
+	size_t capacity = 2 * (buffer->length + length) + 4096;
+	char *larger = realloc(buffer->bytes, capacity);
 
-		if (!larger) {
-			buffer->failed = true;
-			return;
-		}
-		buffer->bytes = larger;
-		buffer->capacity = capacity;
+	if (!larger) {
+		buffer->failed = true;
+		return false;
 	}
-	memcpy(buffer->bytes + buffer->length, bytes, length);
-	buffer->length += length;
+	buffer->bytes = larger;
+	buffer->capacity = capacity;
+	return true;
+}
+
+static bool has_room(struct buffer *buffer, size_t length)
+{
+	return length <= buffer->capacity - buffer->length || buffer_grow(buffer, length);
 }
 
 void buffer_spaces(struct buffer *buffer, size_t count)
 {
-	for (size_t i = 0; i < count; i++)
-		buffer_text(buffer, " ");
+	if (!count || !has_room(buffer, count))
+		return;
+	memset(buffer->bytes + buffer->length, ' ', count);
+	buffer->length += count;
+}
+
+char *put_digits(char *at, uint64_t number, size_t least)
+{
+	size_t count = 1;
+	char *end;
+
+	for (uint64_t power = 10; count < MAX_DIGITS && number >= power; power *= 10)
+		count++;
+	end = at + (count > least ? count : least);
+
+	/* In pairs, which halves the chain of divisions. */
+	char *next = end;
+
+	for (; next - at >= 2; number /= 100) {
+		unsigned int pair = (unsigned int)(number % 100);
+
+		*--next = (char)('0' + pair % 10);
+		*--next = (char)('0' + pair / 10);
+	}
+	if (next > at)
+		*at = (char)('0' + number);
+	return end;
+}
+
+void buffer_padded(struct buffer *buffer, uint64_t number, size_t least_digits)
+{
+	if (has_room(buffer, MAX_DIGITS))
+		buffer->length =
+			(size_t)(put_digits(buffer->bytes + buffer->length, number, least_digits) -
+				 buffer->bytes);
 }
 
 void buffer_unsigned(struct buffer *buffer, uint64_t number)
 {
-	char digits[20];
-	size_t start = sizeof(digits);
+	buffer_padded(buffer, number, 1);
+}
 
-	do {
-		digits[--start] = (char)('0' + number % 10);
-		number /= 10;
-	} while (number);
-	buffer_add(buffer, digits + start, sizeof(digits) - start);
+void buffer_hex(struct buffer *buffer, uint64_t number)
+{
+	size_t count = (size_t)(64 - __builtin_clzll(number | 1) + 3) / 4;
+	char *digits;
+
+	buffer_text(buffer, "0x");
+	if (!has_room(buffer, count))
+		return;
+	digits = buffer->bytes + buffer->length;
+	buffer->length += count;
+	for (; count--; number >>= 4)
+		digits[count] = "0123456789abcdef"[number & 0xf];
 }
 
 void buffer_integer(struct buffer *buffer, int64_t number)

@@ -14,7 +14,26 @@ struct buffer {
 	bool failed;
 };
 
-void buffer_add(struct buffer *buffer, const char *bytes, size_t length);
+/* Makes room for `length` more bytes, or returns false. */
+bool buffer_grow(struct buffer *buffer, size_t length);
+
+/* Inline, so that a literal's length and copy cost next to nothing: records are made of these. */
+static inline void buffer_add(struct buffer *buffer, const char *bytes, size_t length)
+{
+	if (!length || (length > buffer->capacity - buffer->length && !buffer_grow(buffer, length)))
+		return;
+	memcpy(buffer->bytes + buffer->length, bytes, length);
+	buffer->length += length;
+}
+
+#define MAX_DIGITS 20
+
+/* Writes at least `least` digits, up to MAX_DIGITS, and no NUL. Returns their end. */
+char *put_digits(char *at, uint64_t number, size_t least);
+
+void buffer_padded(struct buffer *buffer, uint64_t number, size_t least_digits);
+/* "0x1f" */
+void buffer_hex(struct buffer *buffer, uint64_t number);
 void buffer_spaces(struct buffer *buffer, size_t count);
 void buffer_unsigned(struct buffer *buffer, uint64_t number);
 void buffer_integer(struct buffer *buffer, int64_t number);

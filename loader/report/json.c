@@ -1,22 +1,47 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* One JSON object per report, on one line. */
+#include "report/json.h"
+
 #include "report/escape.h"
-#include "report/writer.h"
 
-#define SCHEMA_VERSION 1
-
-/* Starts the next item of the object or array that is open. */
-static void separate(struct buffer *out)
+void json_label(struct buffer *out, const char *name)
 {
-	if (out->length && out->bytes[out->length - 1] != '{' && out->bytes[out->length - 1] != '[')
-		buffer_text(out, ", ");
+	escape_json(out, name);
+	buffer_text(out, ": ");
+}
+
+static void write_scalar(struct buffer *out, const struct ktally_value *value)
+{
+	if (value->type == KTALLY_INTEGER)
+		buffer_integer(out, value->integer);
+	else if (value->type == KTALLY_UNSIGNED)
+		buffer_unsigned(out, value->unsigned_integer);
+	else if (value->type == KTALLY_TEXT)
+		escape_json(out, value->text);
+	else if (value_is_number(value))
+		buffer_real(out, value->real);
+	else
+		buffer_text(out, "null");
+}
+
+void json_value(struct buffer *out, const struct ktally_value *value)
+{
+	if (value->type != KTALLY_ARRAY) {
+		write_scalar(out, value);
+		return;
+	}
+	buffer_text(out, "[");
+	for (size_t i = 0; i < value->array->count; i++) {
+		json_separate(out);
+		write_scalar(out, &value->array->items[i]);
+	}
+	buffer_text(out, "]");
 }
 
 static void member(struct buffer *out, const char *name)
 {
-	separate(out);
-	escape_json(out, name);
-	buffer_text(out, ": ");
+	json_separate(out);
+	json_label(out, name);
 }
 
 static void member_raw(struct buffer *out, const char *name, const char *json)
@@ -34,14 +59,7 @@ static void member_text(struct buffer *out, const char *name, const char *text)
 static void member_value(struct buffer *out, const char *name, struct ktally_value value)
 {
 	member(out, name);
-	if (value_is_null(&value))
-		buffer_text(out, "null");
-	else if (value.type == KTALLY_TEXT)
-		escape_json(out, value.text);
-	else if (value.type == KTALLY_INTEGER)
-		buffer_integer(out, value.integer);
-	else
-		buffer_real(out, value.real);
+	json_value(out, &value);
 }
 
 static void write_columns(struct buffer *out, const struct ktally_report *report)
@@ -69,6 +87,30 @@ static void write_key(struct buffer *out, const struct ktally_report *report,
 		member_text(out, "special", row_special(row));
 }
 
+static void write_histogram(struct buffer *out, const struct ktally_row *row)
+{
+	member_raw(out, "histogram", "[");
+	for (size_t i = 0; i < row->bucket_count; i++) {
+		json_separate(out);
+		buffer_text(out, "[");
+		buffer_integer(out, row->histogram[i].low_ns);
+		json_separate(out);
+		buffer_integer(out, row->histogram[i].high_ns);
+		json_separate(out);
+		buffer_integer(out, row->histogram[i].count);
+		buffer_text(out, "]");
+	}
+	buffer_text(out, "]");
+}
+
+static void write_errnos(struct buffer *out, const struct ktally_row *row)
+{
+	member_raw(out, "errnos", "{");
+	for (size_t i = 0; i < row->errno_count; i++)
+		member_value(out, row->errnos[i].name, value_integer(row->errnos[i].count));
+	buffer_text(out, "}");
+}
+
 /* What a row and the total have in common. */
 static void write_measures(struct buffer *out, const struct ktally_report *report,
 			   const struct ktally_row *row)
@@ -77,6 +119,10 @@ static void write_measures(struct buffer *out, const struct ktally_report *repor
 	for (size_t i = 0; i < report->column_count; i++)
 		member_value(out, report->columns[i].name, row->values[i]);
 	buffer_text(out, "}");
+	if (row->histogram)
+		write_histogram(out, row);
+	if (row->errnos)
+		write_errnos(out, row);
 	member_raw(out, "coverage", "{");
 	for (size_t i = 0; i < report->column_count; i++)
 		if (row_coverage(row, i) < 1)
@@ -89,7 +135,7 @@ static void write_rows(struct buffer *out, const struct page *page)
 {
 	member_raw(out, "rows", "[");
 	for (size_t i = 0; i < page->row_count; i++) {
-		separate(out);
+		json_separate(out);
 		buffer_text(out, "{");
 		write_key(out, page->report, page->rows[i]);
 		write_measures(out, page->report, page->rows[i]);
@@ -123,7 +169,7 @@ static void write_remarks(struct buffer *out, const struct ktally_report *report
 	buffer_text(out, "}");
 	member_raw(out, "notes", "[");
 	for (size_t i = 0; i < report->note_count; i++) {
-		separate(out);
+		json_separate(out);
 		escape_json(out, report->notes[i]);
 	}
 	buffer_text(out, "]");
@@ -135,7 +181,7 @@ void json_write(const struct page *page)
 	struct buffer *out = page->out;
 
 	buffer_text(out, "{");
-	member_value(out, "schema", value_integer(SCHEMA_VERSION));
+	member_raw(out, "schema", JSON_SCHEMA);
 	member_text(out, "kind", report->kind);
 	member_value(out, "start_ns", value_integer(report->start_ns));
 	member_value(out, "end_ns", value_integer(report->end_ns));

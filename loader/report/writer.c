@@ -6,23 +6,29 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "report/json.h"
+
+#define KNOWN_FLAGS (KTALLY_WRITE_INTERVALS | KTALLY_WRITE_RECORDS)
+#define SEND_BYTES ((size_t)256 << 10)
 
 struct format {
 	const char *name;
 	void (*write)(const struct page *page);
+	void (*write_record)(struct feed *feed, const struct ktally_record *record);
+	layout_labeller *label;
 };
 
 static const struct format formats[] = {
-	{"text", text_write},
-	{"json", json_write},
-	{"csv", csv_write},
+	{"text", text_write, NULL, NULL},
+	{"json", json_write, json_write_record, json_label},
+	{"csv", csv_write, NULL, NULL},
 };
 
 struct ktally_writer {
 	FILE *stream;
 	const struct format *format;
 	struct ktally_writer_options options;
-	bool started;
+	struct feed feed;
 };
 
 static int find_format(const char *name, const struct format **format, struct ktally_error *error)
@@ -54,7 +60,7 @@ int ktally_writer_open(FILE *stream, const struct ktally_writer_options *options
 		return err;
 	if (!stream)
 		return fail(error, EINVAL, "a writer needs a stream; pass stdout or an open file");
-	if (draft.options.flags & ~KTALLY_WRITE_INTERVALS)
+	if (draft.options.flags & ~KNOWN_FLAGS)
 		return fail(error, EINVAL,
 			    "a writer flag is set that this libktally does not have; upgrade it");
 	err = find_format(draft.options.format ? draft.options.format : "text", &draft.format,
@@ -101,16 +107,28 @@ static int send_out(FILE *stream, const struct buffer *out, struct ktally_error 
 		    code == ENOSPC || code == EDQUOT ? "; free some space or write elsewhere" : "");
 }
 
+/* What could not be sent is dropped, so that memory stays bounded if the caller goes on. */
+static int flush(struct ktally_writer *writer, struct ktally_error *error)
+{
+	struct buffer *out = &writer->feed.out;
+	int err = out->failed ? fail_memory(error) : send_out(writer->stream, out, error);
+
+	out->length = 0;
+	out->failed = false;
+	return err;
+}
+
 int ktally_write(struct ktally_writer *writer, const struct ktally_report *report,
 		 struct ktally_error *error)
 {
-	struct buffer out = {0};
+	struct feed *feed = &writer->feed;
 	struct page page = {
 		.report = report,
 		.options = &writer->options,
 		.rows = calloc(report->row_count + 1, sizeof(struct ktally_row *)),
-		.first = !writer->started,
-		.out = &out,
+		.first = !feed->started,
+		.out = &feed->out,
+		.feed = feed,
 	};
 	int err;
 
@@ -118,14 +136,39 @@ int ktally_write(struct ktally_writer *writer, const struct ktally_report *repor
 		return fail_memory(error);
 	choose_rows(&page);
 	writer->format->write(&page);
-	err = out.failed ? fail_memory(error) : send_out(writer->stream, &out, error);
-	writer->started |= !err;
 	free(page.rows);
-	free(out.bytes);
+	err = flush(writer, error);
+	feed->started |= !err;
+	feed->layout.current = false;
 	return err;
+}
+
+int ktally_write_record(struct ktally_writer *writer, const struct ktally_record *record,
+			struct ktally_error *error)
+{
+	struct feed *feed = &writer->feed;
+
+	if (!writer->format->write_record)
+		return fail(error, EINVAL, "this format holds no records");
+	if (!record) {
+		/* The meter may be closed after a batch, and another put its columns in that place.
+		 */
+		feed->layout.current = false;
+		return flush(writer, error);
+	}
+	if (!layout_fits(&feed->layout, record) &&
+	    !layout_learn(&feed->layout, record, writer->format->label))
+		return fail_memory(error);
+	writer->format->write_record(feed, record);
+	feed->started = true;
+	return feed->out.length >= SEND_BYTES || feed->out.failed ? flush(writer, error) : 0;
 }
 
 void ktally_writer_close(struct ktally_writer *writer)
 {
+	if (!writer)
+		return;
+	layout_free(&writer->feed.layout);
+	free(writer->feed.out.bytes);
 	free(writer);
 }

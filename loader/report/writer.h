@@ -2,8 +2,14 @@
 /* What a format sees. A new format is one file, declared here and listed in writer.c. */
 #pragma once
 
-#include "report/buffer.h"
-#include "report/report.h"
+#include "report/layout.h"
+
+/* What a writer keeps from one record to the next. */
+struct feed {
+	struct buffer out; /* not yet sent */
+	struct layout layout;
+	bool started; /* a record or a report has been written */
+};
 
 /* One report on its way out. */
 struct page {
@@ -14,11 +20,15 @@ struct page {
 	size_t rows_omitted;
 	bool first; /* the writer has written nothing yet */
 	struct buffer *out;
+	struct feed *feed;
 };
 
 void text_write(const struct page *page);
 void json_write(const struct page *page);
 void csv_write(const struct page *page);
+
+/* `feed->layout` fits the record. */
+void json_write_record(struct feed *feed, const struct ktally_record *record);
 
 /* "idle" or "other", or NULL for any other row. */
 static inline const char *row_special(const struct ktally_row *row)

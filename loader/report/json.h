@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The pieces of JSON that reports, records and timelines share. */
+#pragma once
+
+#include "report/writer.h"
+
+#define JSON_SCHEMA "1"
+
+/* Starts the next item of the object or array that is open. */
+static inline void json_separate(struct buffer *out)
+{
+	if (out->length && out->bytes[out->length - 1] != '{' && out->bytes[out->length - 1] != '[')
+		buffer_text(out, ", ");
+}
+
+void json_value(struct buffer *out, const struct ktally_value *value);
+/* A member's name. */
+void json_label(struct buffer *out, const char *name);
