@@ -10,11 +10,11 @@ BENCH_PROGRAMS := $(BENCH_SOURCES:tests/%.c=$(BUILD)/%)
 $(BENCH_OBJECTS): $(BUILD)/%.o: tests/%.c | $(BUILD)/found/build
 	$(call step,BPF)$(CLANG) $(BPF_FLAGS) -c $< -o $@
 
-$(BENCH_PROGRAMS): $(BUILD)/%: tests/%.c $(BUILD)/libktally.a
-	$(call step,CC)$(CC) $(TEST_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $^ -Wl,--as-needed \
-		$(LIBS) -o $@
+$(BENCH_PROGRAMS): $(BUILD)/%: tests/%.c tests/bench/place.h $(BUILD)/libktally.a
+	$(call step,CC)$(CC) $(TEST_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(filter-out %.h,$^) \
+		-Wl,--as-needed $(LIBS) -o $@
 
-bench: ## measure the cost against perf (root); ONLY=name,... picks, QUICK=1 only tries them
+bench: ## measure the cost against peers (root); ONLY=name,... picks, QUICK=1 only tries them
 	+$(Q)$(call install_then_make,build bench,benchmarks)
 
 benchmarks: $(BUILD)/ktally $(BENCH_PROGRAMS) $(BENCH_OBJECTS)

@@ -1,42 +1,15 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Time, memory and descriptors with 10,000 cgroups that have each run a task."""
 
-import re
-from pathlib import Path
-
 from counting import EVENTS, check_report, count_by_cgroup, nested_trees
+from footprint import MEGABYTE, descriptors, map_bytes, peak_resident_bytes
 from harness import require
-
-MEGABYTE = 1_000_000
 
 
 def read_milliseconds(reader, cgroups):
     nanoseconds, rows = map(int, reader.ask().split())
     require(rows >= cgroups, f"a read gave {rows} rows for {cgroups} cgroups")
     return nanoseconds / 1e6
-
-
-def descriptors(pid):
-    """The fdinfo of each, but for files that are open only for a moment."""
-    texts = []
-    for path in Path(f"/proc/{pid}/fdinfo").iterdir():
-        try:
-            texts.append(path.read_text())
-        except FileNotFoundError:
-            pass
-    return texts
-
-
-def map_bytes(pid):
-    """The sum of what `bpftool map` shows as memlock."""
-    maps = {re.search(r"map_id:\s*(\d+)", text)[1]: int(re.search(r"memlock:\s*(\d+)", text)[1])
-            for text in descriptors(pid) if "map_type:" in text}
-    require(maps, "ktally holds no BPF map")
-    return sum(maps.values())
-
-
-def peak_resident_bytes(pid):
-    return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
 
 
 def time_reads(bench, parent, leaves):

@@ -11,12 +11,11 @@ import signal
 import time
 
 from counting import EVENTS, check_report, count_by_cgroup, nested_trees
-from harness import UNSEEN, Child, require
+from harness import FLAT, UNSEEN, Child, added, require
 
 BATCH_SWITCHES = 100
 TIMED_SWITCHES = 15_000
 RING_SIZE = 500
-FLAT = 1.25  # what still counts as the same cost
 HOOKS = "sched_switch", "cgroup-switches"
 # The scheduler keeps calling into perf for a second after the last cgroup event is closed.
 PERF_LINGER_SECONDS = 1.2
@@ -104,10 +103,6 @@ def measure(bench, stack):
         time.sleep(PERF_LINGER_SECONDS)
 
     return bench.rounds(one_round, most=21, seconds=95)
-
-
-def added(nanoseconds):
-    return f"{nanoseconds:+.0f} ns"
 
 
 def tabulate_bare(bench, ns, place, title):

@@ -7,6 +7,8 @@ SECTION("license") const char program_license[] = "Dual BSD/GPL";
 
 int on_sched_switch(void *context);
 int on_cgroup_switch(void *context);
+int on_sys_enter(void *context);
+int on_sys_exit(void *context);
 
 SECTION("tp_btf/sched_switch") int on_sched_switch(void *context)
 {
@@ -15,6 +17,18 @@ SECTION("tp_btf/sched_switch") int on_sched_switch(void *context)
 }
 
 SECTION("perf_event") int on_cgroup_switch(void *context)
+{
+	(void)context;
+	return 0;
+}
+
+SECTION("tp_btf/sys_enter") int on_sys_enter(void *context)
+{
+	(void)context;
+	return 0;
+}
+
+SECTION("tp_btf/sys_exit") int on_sys_exit(void *context)
 {
 	(void)context;
 	return 0;

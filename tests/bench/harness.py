@@ -8,12 +8,14 @@ import platform
 import re
 import signal
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 from statistics import median
 
 # Up to the kernel and the machine's other tasks; ktally attaches a second hook after the first.
 UNSEEN = "unseen-switches"
+FLAT = 1.25  # what still counts as the same cost
 
 
 class Failure(Exception):
@@ -23,6 +25,10 @@ class Failure(Exception):
 def require(condition, message):
     if not condition:
         raise Failure(message)
+
+
+def added(nanoseconds):
+    return f"{nanoseconds:+.0f} ns"
 
 
 def cgroup_mount():
@@ -77,6 +83,13 @@ class Ktally(Child):
         self.send_signal(signal.SIGINT)
         require(self.stdout.read(1) == "{", "ktally gave no report")
 
+    def finish(self):
+        """Ends a run whose output is text or in a file, and returns what was printed."""
+        self.send_signal(signal.SIGINT)
+        text = self.stdout.read()
+        require(self.wait() == 0, f"ktally failed: {self.stderr.read()}")
+        return text
+
     def final_report(self):
         """Call after interrupt()."""
         report = json.loads("{" + self.stdout.read())
@@ -98,6 +111,7 @@ class Bench(contextlib.ExitStack):
         # Workloads get the last CPU; the harness and the tools stay off it where they can.
         cpus = os.sched_getaffinity(0)
         self.cpu = max(cpus)
+        self.other_cpu = min(cpus)
         os.sched_setaffinity(0, cpus - {self.cpu} or cpus)
 
     def describe(self):
@@ -117,6 +131,10 @@ class Bench(contextlib.ExitStack):
             self.cgroups.add(path)
         return path
 
+    def scratch(self):
+        """A directory for a `with` block; on a disk, which /tmp often is not."""
+        return tempfile.TemporaryDirectory(prefix="ktally-bench-", dir="/var/tmp")
+
     def program(self, name):
         return self.build / "bench" / name
 
@@ -128,16 +146,16 @@ class Bench(contextlib.ExitStack):
             yield child
 
     @contextlib.contextmanager
-    def ktally(self, *arguments):
+    def ktally(self, *arguments, form="json"):
         """ktally, once it is measuring."""
-        with Ktally(self.build / "ktally", *arguments, "--format", "json") as child:
+        with Ktally(self.build / "ktally", *arguments, "--format", form) as child:
             child.expect(child.stderr, "ktally: measuring")
             yield child
             require(child.poll() is not None, "the benchmark did not check ktally's report")
 
-    def visit(self, cgroups):
+    def visit(self, cgroups, program="visit"):
         """Runs a task in each cgroup."""
-        with Child(self.program("visit")) as child:
+        with Child(self.program(program)) as child:
             _, errors = child.communicate("".join(f"{path}\n" for path in cgroups))
             require(child.returncode == 0, errors)
 
@@ -159,9 +177,11 @@ class Bench(contextlib.ExitStack):
     def note(self, case, figure):
         self.rows.append((case, figure, "", "", ""))
 
+    def judge(self, case, figure, target, met):
+        self.rows.append((case, figure, "", target, "met" if met else "missed"))
+
     def under(self, case, value, unit, limit):
-        self.rows.append((case, f"{value:.1f} {unit}", "", f"under {limit} {unit}",
-                          "met" if value < limit else "missed"))
+        self.judge(case, f"{value:.1f} {unit}", f"under {limit} {unit}", value < limit)
 
     def ratio(self, case, figure, value, peer, limit, peer_name):
         target = f"at most {limit}x {peer_name}"

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /*
- * hook OBJECT sched_switch|cgroup-switches CPU: holds an empty program on that hook until stdin
- * ends. The first line on stdin starts counting the program's runs, which has a cost of its own,
- * and each line prints the count.
+ * hook OBJECT sched_switch|cgroup-switches|syscalls CPU: holds an empty program on that hook until
+ * stdin ends. The first line on stdin starts counting the program's runs, which has a cost of its
+ * own, and each line prints the count.
  */
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
@@ -36,6 +36,27 @@ static struct bpf_link *attach_to_cgroup_switches(const struct bpf_program *prog
 		program, open_software_event(PERF_COUNT_SW_CGROUP_SWITCHES, 1, cpu));
 }
 
+static const struct bpf_program *attach_named(const struct bpf_object *object, const char *name)
+{
+	const struct bpf_program *program = bpf_object__find_program_by_name(object, name);
+
+	return bpf_program__attach(program) ? program : NULL;
+}
+
+/* Returns the program whose runs are to be counted, or NULL. */
+static const struct bpf_program *attach(const struct bpf_object *object, const char *hook, int cpu)
+{
+	const struct bpf_program *program;
+
+	if (!strcmp(hook, "sched_switch"))
+		return attach_named(object, "on_sched_switch");
+	if (!strcmp(hook, "syscalls"))
+		return attach_named(object, "on_sys_enter") ? attach_named(object, "on_sys_exit")
+							    : NULL;
+	program = bpf_object__find_program_by_name(object, "on_cgroup_switch");
+	return attach_to_cgroup_switches(program, cpu) ? program : NULL;
+}
+
 static void report_runs(const struct bpf_program *program)
 {
 	int statistics = -1;
@@ -57,19 +78,16 @@ static void report_runs(const struct bpf_program *program)
 int main(int argc, char **argv)
 {
 	if (argc != 4)
-		errx(2, "usage: hook OBJECT sched_switch|cgroup-switches CPU");
+		errx(2, "usage: hook OBJECT sched_switch|cgroup-switches|syscalls CPU");
 
 	struct bpf_object *object = bpf_object__open(argv[1]);
 
 	if (!object || bpf_object__load(object))
 		err(1, "cannot load %s", argv[1]);
 
-	bool tracepoint = !strcmp(argv[2], "sched_switch");
-	int cpu = (int)strtol(argv[3], NULL, 10);
-	const struct bpf_program *program = bpf_object__find_program_by_name(
-		object, tracepoint ? "on_sched_switch" : "on_cgroup_switch");
+	const struct bpf_program *program = attach(object, argv[2], (int)strtol(argv[3], NULL, 10));
 
-	if (!(tracepoint ? bpf_program__attach(program) : attach_to_cgroup_switches(program, cpu)))
+	if (!program)
 		err(1, "cannot attach to %s", argv[2]);
 	setlinebuf(stdout);
 	puts("ready");

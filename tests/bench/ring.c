@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "place.h"
 
 static void join(const char *cgroup)
 {
@@ -32,12 +33,9 @@ static void join(const char *cgroup)
 static void settle_on(int cpu)
 {
 	const struct sched_param priority = {0};
-	cpu_set_t cpus;
 
-	CPU_ZERO(&cpus);
-	CPU_SET(cpu, &cpus);
-	if (sched_setaffinity(0, sizeof(cpus), &cpus) ||
-	    sched_setscheduler(0, SCHED_BATCH, &priority))
+	pin_thread(cpu);
+	if (sched_setscheduler(0, SCHED_BATCH, &priority))
 		err(1, "cannot settle on CPU %d", cpu);
 }
 
