@@ -78,10 +78,17 @@ static __always_inline void widen(struct call_sums *sums, __u64 seen_ns, __u64 i
 		sums->inverted_min_ns = inverted_min;
 }
 
-static __noinline int evict(const struct cpu_control *cpu, struct call_cell *cell)
+/* Not static, so that the verifier walks it once rather than for each way to get here. */
+__noinline int evict(__u32 index)
 {
-	struct call_sums *sums = &cell->sums, *row = row_or_overflow(cpu, &cell->key, sums->calls);
+	const struct cpu_control *cpu = this_cpu();
+	struct call_cell *cell = cell_at(index);
+	struct call_sums *sums, *row;
 
+	if (!cpu || !cell)
+		return 0;
+	sums = &cell->sums;
+	row = row_or_overflow(cpu, &cell->key, sums->calls);
 	if (!row)
 		return 0;
 	widen(row, sums->seen_ns, sums->inverted_min_ns, sums->max_ns);
@@ -113,10 +120,12 @@ static __always_inline struct call_cell *claim_cell(const struct cpu_control *cp
 	twin = cell_at(cpu->first_cell + (index ^ 1));
 	if (!twin || same_key(&twin->key, key))
 		return twin;
-	if (twin->sums.seen_ns < cell->sums.seen_ns)
+	if (twin->sums.seen_ns < cell->sums.seen_ns) {
 		cell = twin;
+		index ^= 1;
+	}
 	if (cell->sums.seen_ns)
-		evict(cpu, cell);
+		evict(cpu->first_cell + index);
 	cell->key.item = key->item;
 	cell->key.range = key->range;
 	cell->key.outcome = key->outcome;
