@@ -217,18 +217,22 @@ int programs_walk(const struct programs *programs, const char *program, size_t r
 	return -ENOENT;
 }
 
+uint64_t program_skipped(const struct bpf_program *program)
+{
+	struct bpf_prog_info info;
+	__u32 size = sizeof(info);
+
+	memset(&info, 0, sizeof(info));
+	if (bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size))
+		return 0;
+	return info.recursion_misses;
+}
+
 uint64_t programs_skipped(const struct programs *programs)
 {
 	uint64_t skipped = 0;
 
-	for (size_t i = 0; i < programs->link_count; i++) {
-		struct bpf_prog_info info;
-		__u32 size = sizeof(info);
-
-		memset(&info, 0, sizeof(info));
-		if (!bpf_obj_get_info_by_fd(bpf_program__fd(programs->links[i].program), &info,
-					    &size))
-			skipped += info.recursion_misses;
-	}
+	for (size_t i = 0; i < programs->link_count; i++)
+		skipped += program_skipped(programs->links[i].program);
 	return skipped;
 }

@@ -46,4 +46,5 @@ int programs_walk(const struct programs *programs, const char *program, size_t r
 		  int (*visit)(void *context, const void *record), void *context);
 
 /* How often the kernel skipped a program because it was already running on that CPU. */
+uint64_t program_skipped(const struct bpf_program *program);
 uint64_t programs_skipped(const struct programs *programs);

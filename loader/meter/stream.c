@@ -33,9 +33,10 @@ void stream_configure(struct stream *stream, struct programs *programs,
 	*in_kernel = stream->settings;
 }
 
-static struct ktally_value id_value(uint32_t id)
+/* For any task but the idle one, 0 means that it is outside of our pid namespace. */
+static struct ktally_value id_value(const struct owner *owner, uint32_t id)
 {
-	return id ? value_integer(id) : value_text(NULL);
+	return id || owner->kind == OWNER_IDLE ? value_integer(id) : value_text(NULL);
 }
 
 static void set_shared_keys(struct ktally_field *keys, const struct owner *owner, const char *comm,
@@ -44,8 +45,8 @@ static void set_shared_keys(struct ktally_field *keys, const struct owner *owner
 	const struct identity nobody = {0}, *identity = cgroup ? &cgroup->identity : &nobody;
 	const char *path = cgroup ? cgroup->path : NULL;
 	const struct ktally_value values[STREAM_SHARED_KEYS] = {
-		id_value(owner->pid),
-		id_value(owner->tid),
+		id_value(owner, owner->pid),
+		id_value(owner, owner->tid),
 		value_text(comm),
 		value_integer(owner->cpu),
 		value_text(path && !path[0] ? "/" : path),
