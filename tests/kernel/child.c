@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/wait.h>
 
+#include "base/text.h"
 #include "harness.h"
 
 /* Room for what a child prints while the test attends to another. */
@@ -215,6 +216,14 @@ void actor_settle(const struct child *actor)
 	/* The kernel fills in this file only for a task that has left its CPU. */
 	for (int turns = 0; strstr(sandbox_read("/proc/%d/syscall", actor->pid), "running");)
 		sandbox_retry(&turns, "an actor to block");
+}
+
+void actor_await_call(pid_t tid, long number)
+{
+	const char *start = sandbox_text("%ld ", number);
+
+	for (int turns = 0; !text_after(sandbox_read("/proc/%d/syscall", tid), start);)
+		sandbox_retry(&turns, "an actor to block in a call");
 }
 
 struct child *actor_start_container(const char *id, const char *cgroup, const char *script)

@@ -50,6 +50,8 @@ void actor_spin(struct child *actor);
 void actor_rest(struct child *actor);
 /* Returns once it is off the CPU, so that the kernel's figures for it stand still. */
 void actor_settle(const struct child *actor);
+/* Returns once the thread is blocked in the system call of that number. */
+void actor_await_call(pid_t tid, long number);
 
 /* An actor in a runc container with a busybox root, in the cgroup $CG/`cgroup`. */
 struct child *actor_start_container(const char *id, const char *cgroup, const char *script);

@@ -91,3 +91,24 @@ Test(guest_hotplug, cpu_that_is_back_before_the_next_read_is_measured)
 	kill(run->child->pid, SIGCONT);
 	expect_counted_and_gap_reported(run, 1);
 }
+
+Test(guest_hotplug, system_calls_are_timed_on_cpus_that_come_and_come_back)
+{
+	json_object *report;
+	struct run *run;
+
+	need_hotplug_guest();
+	run = run_start("syscalls --cgroup $CG/%s -I 100 --by cpu -e page-faults",
+			sandbox_cgroup("web"));
+	child_output("actor pin 1 join web calls 1");
+	set_online(1, false);
+	run_fence(run);
+	set_online(1, true);
+	set_online(3, true);
+	run_fence(run);
+	child_output("actor pin 1 join web calls 20 zeros 50 pin 3 calls 300 zeros 60");
+	report = run_stop(run);
+	expect_syscalls(report, 21, 0, "syscall=getppid cpu=1");
+	expect_syscalls(report, 300, 0, "syscall=getppid cpu=3");
+	expect_equal(printed_sum(report, "page-faults", "syscall=pread64"), 110);
+}

@@ -93,3 +93,20 @@ Test(guest_machine, intervals_are_redrawn_in_place_on_a_terminal_only)
 	cr_expect_geq(occurrences(screen, "\033["), 2, "%s", screen);
 	cr_expect_null(strchr(child_output("ktally count -I 100 -d 0.3"), '\033'));
 }
+
+Test(guest_machine, system_calls_of_the_whole_machine_are_timed)
+{
+	json_object *report;
+	struct run *run;
+
+	need_guest();
+	run = run_start("syscalls --by unit --off-cpu");
+	child_output("actor join %s calls 20 join %s calls 300", sandbox_cgroup("web.service"),
+		     sandbox_cgroup("db.service"));
+	report = run_stop(run);
+	expect_syscalls(report, 20, 0, "syscall=getppid unit=web.service");
+	expect_syscalls(report, 300, 0, "syscall=getppid unit=db.service");
+	expect_equal(printed_total(report, "calls"), printed_sum(report, "calls", "*"));
+	/* Kernel threads make no calls, whatever their saved registers look like. */
+	expect_between(printed_total(report, "unfinished"), 1, 30);
+}

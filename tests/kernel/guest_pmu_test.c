@@ -253,3 +253,24 @@ Test(guest_pmu, doctor_finds_the_counters)
 	cr_expect_str_eq(run_diagnosis(run_once("ktally doctor"), "hardware counters", "status"),
 			 "ok");
 }
+
+/* Here an instruction takes a nanosecond, so a call's running time says how many it had. */
+Test(guest_pmu, system_call_gets_its_own_instructions_and_not_a_rivals)
+{
+	struct child *actor = actor_start("name reader");
+	struct child *rival = actor_start("name rival");
+	struct run *run =
+		run_start("syscalls --off-cpu -e instructions," USER " -p %d", actor->pid);
+	json_object *report, *reads;
+
+	actor_send(rival, "loop %" PRId64, 150 * MILLION);
+	actor_do(actor, "sleep 20 zeros 8000 loop %" PRId64, MILLION);
+	actor_await(rival);
+	report = run_stop(run);
+	reads = printed_row(report, "syscall=pread64");
+	cr_expect_gt(printed_value(reads, "cpu_wait_ns"), MILLION, "they took no turns");
+	expect_within(1, reads, "instructions", printed_value(reads, "running_ns"));
+	expect_between(printed_sum(report, "instructions", "syscall=clock_nanosleep"), 100,
+		       MILLION / 10);
+	expect_equal(printed_total(report, USER), 0);
+}

@@ -27,6 +27,17 @@
 #define expect_calls(report, expected, ...)                                                        \
 	expect_equal(printed_value(printed_row(report, __VA_ARGS__), CALLS), expected)
 
+/* The same for the completed calls and the errors in a row of `ktally syscalls`. */
+#define expect_syscalls(report, calls, errors, ...)                                                \
+	do {                                                                                       \
+		expect_equal(printed_value(printed_row(report, __VA_ARGS__), "calls"), calls);     \
+		expect_equal(printed_value(printed_row(report, __VA_ARGS__), "errors"), errors);   \
+	} while (0)
+
+#define expect_no_loss(report)                                                                     \
+	cr_expect(json_object_object_length(printed_member(report, "lost")) == 0, "lost: %s",      \
+		  json_object_to_json_string(printed_member(report, "lost")))
+
 #define expect_equal(actual, expected)                                                             \
 	do {                                                                                       \
 		int64_t exactly = (expected);                                                      \

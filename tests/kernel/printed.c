@@ -164,6 +164,31 @@ bool printed_is_null(json_object *row, const char *column)
 	return !printed_member(printed_member(row, "values"), column);
 }
 
+int64_t printed_errno(json_object *row, const char *name)
+{
+	return json_object_get_int64(json_object_object_get(printed_member(row, "errnos"), name));
+}
+
+int64_t printed_histogram(json_object *row, int64_t low_ns, int64_t high_ns)
+{
+	json_object *buckets = printed_member(row, "histogram");
+	int64_t calls = 0;
+
+	for (size_t i = 0; i < json_object_array_length(buckets); i++) {
+		json_object *bucket = json_object_array_get_idx(buckets, i);
+
+		if (json_object_get_int64(json_object_array_get_idx(bucket, 0)) <= high_ns &&
+		    json_object_get_int64(json_object_array_get_idx(bucket, 1)) >= low_ns)
+			calls += json_object_get_int64(json_object_array_get_idx(bucket, 2));
+	}
+	return calls;
+}
+
+int64_t printed_lost(json_object *report, const char *cause)
+{
+	return json_object_get_int64(json_object_object_get(printed_member(report, "lost"), cause));
+}
+
 const char *printed_notes(json_object *report)
 {
 	return shown(json_object_object_get(report, "notes"));

@@ -35,6 +35,12 @@ const char *printed_key(json_object *row, const char *name);
 /* The share of the time in which a row's column was really counted. */
 double printed_coverage(json_object *row, const char *column);
 bool printed_is_null(json_object *row, const char *column);
+/* How often a row's calls failed with that errno; 0 if it is not listed. */
+int64_t printed_errno(json_object *row, const char *name);
+/* The calls in those buckets of a row's histogram that reach into low_ns..high_ns. */
+int64_t printed_histogram(json_object *row, int64_t low_ns, int64_t high_ns);
+/* 0 if the cause is not listed. */
+int64_t printed_lost(json_object *report, const char *cause);
 /* All of a report's notes, as one text. */
 const char *printed_notes(json_object *report);
 

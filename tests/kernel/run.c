@@ -26,6 +26,11 @@ struct run *run_start(const char *format, ...)
 				     words + verb_length));
 }
 
+static bool is_record(json_object *line)
+{
+	return strcmp(json_object_get_string(printed_member(line, "kind")), "record") == 0;
+}
+
 static json_object *read_report(struct run *run)
 {
 	const char *line = child_line(run->child, &run->child->out);
@@ -38,6 +43,8 @@ static json_object *read_report(struct run *run)
 	report = printed_parse(line);
 	if (json_object_get_boolean(json_object_object_get(report, "final")))
 		slot = &run->final;
+	else if (is_record(report))
+		slot = array_push(run->records, run->record_count);
 	else
 		slot = array_push(run->intervals, run->interval_count);
 	cr_assert(slot);
@@ -47,8 +54,11 @@ static json_object *read_report(struct run *run)
 
 json_object *run_next_interval(struct run *run)
 {
-	json_object *report = read_report(run);
+	json_object *report;
 
+	do
+		report = read_report(run);
+	while (report && is_record(report));
 	cr_assert(report && !run->final, "`%s` ended early:\n%s", run->child->command,
 		  run->child->err.text);
 	return report;

@@ -12,6 +12,8 @@ struct run {
 	struct child *child;
 	json_object **intervals; /* those read so far */
 	size_t interval_count;
+	json_object **records; /* likewise */
+	size_t record_count;
 	json_object *final;
 };
 

@@ -33,6 +33,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "actor_calls.h"
+
 #define MAX_THREADS 64
 #define MAX_SERVED_WORDS 65536
 #define MAX_BUSY_MS 60000
@@ -43,17 +45,6 @@ static _Thread_local pthread_t threads[MAX_THREADS];
 static _Thread_local size_t thread_count;
 
 static void perform(char **script);
-
-static void must(long succeeded, const char *what)
-{
-	if (!succeeded)
-		err(99, "%s", what);
-}
-
-static long number(const char *word)
-{
-	return strtol(word, NULL, 0);
-}
 
 static int64_t microseconds(clockid_t clock)
 {
@@ -343,32 +334,41 @@ static const struct step {
 	int arguments; /* a block counts as one */
 	void (*run)(char **args);
 } steps[] = {
-	{"calls", 1, step_calls},	  /* N calls of getppid, which nothing else here makes */
-	{"faults", 1, step_faults},	  /* N page faults */
-	{"loop", 1, step_loop},		  /* N instructions */
-	{"burn", 1, step_burn},		  /* MS of CPU time */
-	{"busy", 0, step_busy},		  /* spin until stdin is readable */
-	{"sleep", 1, step_sleep},	  /* MS */
-	{"join", 1, step_join},		  /* a cgroup's directory, absolute or under $CG_DIR */
-	{"pin", 1, step_pin},		  /* CPU */
-	{"realtime", 1, step_realtime},	  /* PRIORITY; 0 goes back to the normal policy */
-	{"name", 1, step_name},		  /* COMM */
-	{"nobody", 1, step_nobody},	  /* drop root, and keep this MASK of capabilities */
-	{"isolate", 0, step_isolate},	  /* go on as pid 1 of a new namespace */
-	{"enter", 1, step_enter},	  /* go on in the pid namespace of PID */
-	{"thread", 1, step_thread},	  /* BLOCK */
-	{"fork", 1, step_fork},		  /* BLOCK */
-	{"fork-into", 2, step_fork_into}, /* DIRECTORY BLOCK, by CLONE_INTO_CGROUP */
-	{"uring", 0, step_uring},	  /* have the kernel start an io_uring thread */
-	{"reap", 0, step_reap},		  /* wait for threads and forks */
-	{"repeat", 2, step_repeat},	  /* N BLOCK */
-	{"exec", 1, step_exec},		  /* the rest of the script is a command */
-	{"exit", 1, step_exit},		  /* STATUS */
-	{"raise", 1, step_raise},	  /* SIGNAL */
-	{"await", 0, step_await},	  /* block until another task's `release` */
-	{"release", 1, step_release},	  /* N tasks */
-	{"tid", 0, step_tid},		  /* print it */
-	{"say", 2, step_say},		  /* DESCRIPTOR WORD */
+	{"calls", 1, step_calls},	    /* N calls of getppid, which nothing else here makes */
+	{"faults", 1, step_faults},	    /* N page faults */
+	{"loop", 1, step_loop},		    /* N instructions */
+	{"burn", 1, step_burn},		    /* MS of CPU time */
+	{"busy", 0, step_busy},		    /* spin until stdin is readable */
+	{"sleep", 1, step_sleep},	    /* MS */
+	{"join", 1, step_join},		    /* a cgroup's directory, absolute or under $CG_DIR */
+	{"pin", 1, step_pin},		    /* CPU */
+	{"realtime", 1, step_realtime},	    /* PRIORITY; 0 goes back to the normal policy */
+	{"name", 1, step_name},		    /* COMM */
+	{"nobody", 1, step_nobody},	    /* drop root, and keep this MASK of capabilities */
+	{"isolate", 0, step_isolate},	    /* go on as pid 1 of a new namespace */
+	{"enter", 1, step_enter},	    /* go on in the pid namespace of PID */
+	{"thread", 1, step_thread},	    /* BLOCK */
+	{"fork", 1, step_fork},		    /* BLOCK */
+	{"fork-into", 2, step_fork_into},   /* DIRECTORY BLOCK, by CLONE_INTO_CGROUP */
+	{"uring", 0, step_uring},	    /* have the kernel start an io_uring thread */
+	{"reap", 0, step_reap},		    /* wait for threads and forks */
+	{"repeat", 2, step_repeat},	    /* N BLOCK */
+	{"exec", 1, step_exec},		    /* the rest of the script is a command */
+	{"exit", 1, step_exit},		    /* STATUS */
+	{"raise", 1, step_raise},	    /* SIGNAL */
+	{"await", 0, step_await},	    /* block until another task's `release` */
+	{"release", 1, step_release},	    /* N tasks */
+	{"tid", 0, step_tid},		    /* print it */
+	{"say", 2, step_say},		    /* DESCRIPTOR WORD */
+	{"syscall", 1, step_syscall},	    /* NUMBER,ARGUMENT,... */
+	{"int80", 1, step_int80},	    /* the same, through the 32-bit entry of x86 */
+	{"unassigned", 1, step_unassigned}, /* N different numbers, from 1000 on */
+	{"zeros", 1, step_zeros},	    /* one pread64 of /dev/zero that faults in N pages */
+	{"catch", 1, step_catch},	    /* SIGNAL, with SA_RESTART */
+	{"mask", 1, step_mask},		    /* SIGNAL */
+	{"vfork", 0, step_vfork},	    /* a child that exits at once */
+	{"filter", 2, step_filter},	    /* NUMBER ACTION, for seccomp */
+	{"framed", 0, step_framed},	    /* a getppid; print a return address on its stack */
 	{"serve", 0, step_serve},
 };
 
