@@ -70,7 +70,7 @@ def measure(bench, server):
             yield (name, "cpu"), ns / bare_ns - 1
         cases.reverse()
 
-    return names, bench.rounds(one_round, most=11, seconds=40)
+    return names, bench.rounds(one_round, most=11, seconds=36)
 
 
 def print_report(bench, server):

@@ -79,7 +79,7 @@ def measure(bench):
                 yield name, timed() - bare
             cases.reverse()
 
-        return bench.rounds(one_round, most=9, seconds=20)
+        return bench.rounds(one_round, most=9, seconds=16)
 
 
 def tabulate_traced(bench, ns):
