@@ -106,3 +106,16 @@ void buffer_real(struct buffer *buffer, double number)
 	}
 	buffer_text(buffer, text + whole);
 }
+
+bool buffer_number(struct buffer *buffer, const struct ktally_value *value)
+{
+	if (value->type == KTALLY_INTEGER)
+		buffer_integer(buffer, value->integer);
+	else if (value->type == KTALLY_UNSIGNED)
+		buffer_unsigned(buffer, value->unsigned_integer);
+	else if (value->type == KTALLY_REAL && __builtin_isfinite(value->real))
+		buffer_real(buffer, value->real);
+	else
+		return false;
+	return true;
+}

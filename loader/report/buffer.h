@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "ktally.h"
+
 /* Starts zeroed; free() `bytes`, which has no NUL. `failed` stays set once memory ran out. */
 struct buffer {
 	char *bytes;
@@ -39,6 +41,8 @@ void buffer_unsigned(struct buffer *buffer, uint64_t number);
 void buffer_integer(struct buffer *buffer, int64_t number);
 /* A finite number that reads back exactly, with a decimal point in every locale. */
 void buffer_real(struct buffer *buffer, double number);
+/* Writes nothing and returns false if the value is no finite number. */
+bool buffer_number(struct buffer *buffer, const struct ktally_value *value);
 
 static inline void buffer_text(struct buffer *buffer, const char *text)
 {

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "report/escape.h"
 
-#include <stdio.h>
-
 #include "base/memory.h"
 
 #define INVALID UINT32_MAX
@@ -83,6 +81,14 @@ static size_t width_of(struct character character)
 	return within(character.code, double_width, ARRAY_SIZE(double_width)) ? 2 : 1;
 }
 
+static void add_hex_byte(struct buffer *out, uint32_t byte)
+{
+	static const char digits[] = "0123456789abcdef";
+
+	buffer_add(out, &digits[byte >> 4 & 0xf], 1);
+	buffer_add(out, &digits[byte & 0xf], 1);
+}
+
 static void add_visible(struct buffer *out, const char *text, struct character character)
 {
 	if (!is_unsafe(character)) {
@@ -90,21 +96,20 @@ static void add_visible(struct buffer *out, const char *text, struct character c
 		return;
 	}
 	for (size_t i = 0; i < character.length; i++) {
-		char escaped[8];
-
-		snprintf(escaped, sizeof(escaped), "\\x%02x", (unsigned char)text[i]);
-		buffer_text(out, escaped);
+		buffer_text(out, "\\x");
+		add_hex_byte(out, (unsigned char)text[i]);
 	}
 }
 
 /* Copies the leading bytes that no format treats specially; most names have no others. */
 static const char *add_plain(struct buffer *out, const char *text)
 {
+	static const bool plain[256] = {
+		[' ' ... '!'] = true, ['#' ... '['] = true, [']' ... '~'] = true};
 	const unsigned char *bytes = (const unsigned char *)text;
 	size_t length = 0;
 
-	while (bytes[length] >= ' ' && bytes[length] < 0x7f && bytes[length] != '"' &&
-	       bytes[length] != '\\')
+	while (plain[bytes[length]])
 		length++;
 	buffer_add(out, text, length);
 	return text + length;
@@ -115,12 +120,13 @@ void escape_json(struct buffer *out, const char *text)
 	buffer_text(out, "\"");
 	while (*(text = add_plain(out, text))) {
 		struct character character = decode(text);
-		char escaped[16];
 
 		if (is_unsafe(character)) {
-			snprintf(escaped, sizeof(escaped), "\\u%04x",
-				 character.code == INVALID ? 0xfffd : character.code);
-			buffer_text(out, escaped);
+			uint32_t code = character.code == INVALID ? 0xfffd : character.code;
+
+			buffer_text(out, "\\u");
+			add_hex_byte(out, code >> 8);
+			add_hex_byte(out, code);
 		} else {
 			if (*text == '"' || *text == '\\')
 				buffer_text(out, "\\");

@@ -52,7 +52,7 @@ static void choose_columns(struct grid *grid, size_t width)
 {
 	for (size_t i = 0; i < grid->column_count; i++)
 		grid->columns[i].left_out = grid->columns[i].rank != RANK_ESSENTIAL;
-	for (enum grid_rank rank = RANK_USEFUL; rank <= RANK_ZERO; rank++) {
+	for (enum grid_rank rank = RANK_WANTED; rank <= RANK_ZERO; rank++) {
 		for (size_t i = 0; i < grid->column_count; i++) {
 			struct grid_column *column = &grid->columns[i];
 
@@ -60,7 +60,7 @@ static void choose_columns(struct grid *grid, size_t width)
 				continue;
 			column->left_out = false;
 			column->left_out =
-				line_width(grid, rank == RANK_USEFUL ? READABLE : ROOMY) > width;
+				line_width(grid, rank <= RANK_USEFUL ? READABLE : ROOMY) > width;
 		}
 	}
 }

@@ -9,6 +9,7 @@
 /* Columns get room in this order, and from the left within a rank. */
 enum grid_rank {
 	RANK_ESSENTIAL, /* never left out */
+	RANK_WANTED,
 	RANK_USEFUL,
 	RANK_MINOR,
 	RANK_SPARE,

@@ -19,6 +19,8 @@ static const struct {
 	{"instructions", "instr", RANK_MINOR},
 	{"cache-references", "cache-refs", RANK_USEFUL},
 	{"branch-instructions", "branches", RANK_USEFUL},
+	{"calls", "calls", RANK_WANTED},
+	{"p99_ns", "p99", RANK_WANTED},
 	{"mean_ns", "mean", RANK_MINOR},
 	{"min_ns", "min", RANK_SPARE},
 	{"p90_ns", "p90", RANK_SPARE},
@@ -29,10 +31,21 @@ static const struct {
 
 static bool has_column(const struct ktally_report *report, const char *name)
 {
-	for (size_t i = 0; i < report->column_count; i++)
-		if (strcmp(report->columns[i].name, name) == 0)
-			return true;
-	return false;
+	return report_find_column(report, name) < report->column_count;
+}
+
+/* What follows the timing of calls was asked for. Text shows the three parts as shares, too. */
+static enum grid_rank rank_among_calls(const struct ktally_report *report, size_t column,
+				       enum grid_rank usual)
+{
+	const char *name = report->columns[column].name;
+
+	if (column <= report_find_column(report, "unfinished_ns"))
+		return usual;
+	if (!strcmp(name, "running_ns") || !strcmp(name, "cpu_wait_ns") ||
+	    !strcmp(name, "blocked_ns"))
+		return RANK_DERIVED;
+	return RANK_WANTED;
 }
 
 /* Cells carry their own unit, so "_ns" above them would be wrong. */
@@ -65,5 +78,6 @@ struct heading heading_of(const struct ktally_report *report, size_t column)
 			 name + length);
 		heading.rank = known[i].rank;
 	}
+	heading.rank = rank_among_calls(report, column, heading.rank);
 	return heading;
 }

@@ -4,23 +4,18 @@
 
 #include "report/escape.h"
 
-void json_label(struct buffer *out, const char *name)
+void json_label(struct buffer *out, const char *name, bool clashes)
 {
+	(void)clashes;
 	escape_json(out, name);
 	buffer_text(out, ": ");
 }
 
 static void write_scalar(struct buffer *out, const struct ktally_value *value)
 {
-	if (value->type == KTALLY_INTEGER)
-		buffer_integer(out, value->integer);
-	else if (value->type == KTALLY_UNSIGNED)
-		buffer_unsigned(out, value->unsigned_integer);
-	else if (value->type == KTALLY_TEXT)
+	if (value->type == KTALLY_TEXT)
 		escape_json(out, value->text);
-	else if (value_is_number(value))
-		buffer_real(out, value->real);
-	else
+	else if (!buffer_number(out, value))
 		buffer_text(out, "null");
 }
 
@@ -41,7 +36,7 @@ void json_value(struct buffer *out, const struct ktally_value *value)
 static void member(struct buffer *out, const char *name)
 {
 	json_separate(out);
-	json_label(out, name);
+	json_label(out, name, false);
 }
 
 static void member_raw(struct buffer *out, const char *name, const char *json)
@@ -146,14 +141,20 @@ static void write_rows(struct buffer *out, const struct page *page)
 		member_value(out, "rows_omitted", value_integer((int64_t)page->rows_omitted));
 }
 
-static void write_losses(struct buffer *out, const struct ktally_report *report)
+void json_losses(struct buffer *out, const struct ktally_report *report)
 {
-	member_raw(out, "lost", "{");
+	buffer_text(out, "{");
 	for (size_t i = 0; i < report->loss_count; i++) {
 		member(out, report->losses[i].cause);
 		buffer_unsigned(out, report->losses[i].count);
 	}
 	buffer_text(out, "}");
+}
+
+static void write_losses(struct buffer *out, const struct ktally_report *report)
+{
+	member(out, "lost");
+	json_losses(out, report);
 	member_raw(out, "advice", "{");
 	for (size_t i = 0; i < report->loss_count; i++)
 		member_text(out, report->losses[i].cause, report->losses[i].advice);

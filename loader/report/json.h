@@ -14,5 +14,5 @@ static inline void json_separate(struct buffer *out)
 }
 
 void json_value(struct buffer *out, const struct ktally_value *value);
-/* A member's name. */
-void json_label(struct buffer *out, const char *name);
+/* An object from cause to count. */
+void json_losses(struct buffer *out, const struct ktally_report *report);

@@ -50,6 +50,16 @@ static bool has_unit(const struct ktally_column *column, const char *unit)
 	return column->unit && strcmp(column->unit, unit) == 0;
 }
 
+static bool clashes(const struct ktally_record *record, size_t index)
+{
+	const char *name = record_field(record, index)->column->name;
+
+	for (size_t i = 0; i < record->key_count && index >= record->key_count; i++)
+		if (strcmp(record->keys[i].column->name, name) == 0)
+			return true;
+	return !strcmp(name, "time_ns") || !strcmp(name, "stack") || !strcmp(name, "lost");
+}
+
 bool layout_fits(const struct layout *layout, const struct ktally_record *record)
 {
 	if (!layout->current || layout->key_count != record->key_count ||
@@ -63,7 +73,6 @@ bool layout_fits(const struct layout *layout, const struct ktally_record *record
 
 bool layout_learn(struct layout *layout, const struct ktally_record *record, layout_labeller *label)
 {
-	layout_free(layout);
 	layout->key_count = record->key_count;
 	layout->count = record->key_count + record->value_count;
 	layout->fields = calloc(layout->count + 1, sizeof(*layout->fields));
@@ -80,9 +89,9 @@ bool layout_learn(struct layout *layout, const struct ktally_record *record, lay
 			.label_at = layout->labels.length,
 			.role = role_of(record, i),
 			.is_hex = has_unit(column, "hex"),
-			.is_time = has_unit(column, "ns"),
+			.is_time = has_unit(column, "ns") && text_ends_with(column->name, "_ns"),
 		};
-		label(&layout->labels, column->name);
+		label(&layout->labels, column->name, clashes(record, i));
 		field->label_length = layout->labels.length - field->label_at;
 		if (field->role != ROLE_NONE)
 			layout->places[field->role] = i;

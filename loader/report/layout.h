@@ -28,7 +28,7 @@ struct layout_field {
 	size_t label_length;
 	enum field_role role;
 	bool is_hex;
-	bool is_time;
+	bool is_time; /* in nanoseconds, and its name ends in "_ns" */
 };
 
 /* Starts zeroed. */
@@ -41,11 +41,16 @@ struct layout {
 	struct buffer labels;
 };
 
-/* Writes what a format puts in front of a field's value. */
-typedef void layout_labeller(struct buffer *out, const char *name);
+#define CLASH_PREFIX "field_"
+
+/*
+ * Writes what a format puts in front of a field's value. A value `clashes` if its name would be
+ * taken already in a format that puts keys and values side by side.
+ */
+typedef void layout_labeller(struct buffer *out, const char *name, bool clashes);
 
 bool layout_fits(const struct layout *layout, const struct ktally_record *record);
-/* False when out of memory. */
+/* Fills a zeroed layout, which is to be freed either way. False when out of memory. */
 bool layout_learn(struct layout *layout, const struct ktally_record *record,
 		  layout_labeller *label);
 void layout_free(struct layout *layout);

@@ -141,6 +141,24 @@ size_t report_main_column(const struct ktally_report *report)
 	return column;
 }
 
+size_t report_find_column(const struct ktally_report *report, const char *name)
+{
+	size_t column = 0;
+
+	while (column < report->column_count && strcmp(report->columns[column].name, name) != 0)
+		column++;
+	return column;
+}
+
+uint64_t report_lost(const struct ktally_report *report)
+{
+	uint64_t lost = 0;
+
+	for (size_t i = 0; i < report->loss_count; i++)
+		lost += report->losses[i].count;
+	return lost;
+}
+
 struct ktally_value report_text(struct ktally_report *report, const char *text)
 {
 	const char *copy = arena_copy(&report->arena, text);

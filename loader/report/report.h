@@ -56,6 +56,11 @@ int report_finish(struct ktally_report *report, struct ktally_report **out,
 /* `main_column` if it is measured, else the first that is; `column_count` if none is. */
 size_t report_main_column(const struct ktally_report *report);
 
+/* `column_count` if there is none of that name. */
+size_t report_find_column(const struct ktally_report *report, const char *name);
+/* The sum over all causes. */
+uint64_t report_lost(const struct ktally_report *report);
+
 /* Copies the text into the report; NULL gives a null. */
 struct ktally_value report_text(struct ktally_report *report, const char *text);
 
@@ -79,6 +84,11 @@ static inline bool value_is_number(const struct ktally_value *value)
 {
 	return value->type == KTALLY_INTEGER ||
 	       (value->type == KTALLY_REAL && __builtin_isfinite(value->real));
+}
+
+static inline bool value_is_whole(const struct ktally_value *value)
+{
+	return value->type == KTALLY_INTEGER || value->type == KTALLY_UNSIGNED;
 }
 
 /* NaN and infinity count as null. */

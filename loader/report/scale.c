@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "report/buffer.h"
 #include "report/report.h"
 
 struct ladder {
@@ -19,23 +20,25 @@ static const struct ladder ladders[] = {
 	{"bytes", 1024, 1000, {" B", " KiB", " MiB", " GiB", " TiB", " PiB", " EiB"}},
 };
 
+/* Without printf, since each record has a time to scale. */
 struct scaled scale_fixed(double number, int decimals)
 {
-	long long factor = decimals == 2 ? 100 : decimals == 1 ? 10 : 1, units;
-	struct scaled scaled;
-	const char *sign;
+	uint64_t factor = decimals == 2 ? 100 : decimals == 1 ? 10 : 1, units;
+	struct scaled scaled = {0};
+	char *at = scaled.text;
 
 	if (fabs(number) >= 1e15) {
 		snprintf(scaled.text, sizeof(scaled.text), "%.0e", number);
 		return scaled;
 	}
-	units = llround(fabs(number) * (double)factor);
-	sign = number < 0 && units ? "-" : "";
-	if (decimals)
-		snprintf(scaled.text, sizeof(scaled.text), "%s%lld.%0*lld", sign, units / factor,
-			 decimals, units % factor);
-	else
-		snprintf(scaled.text, sizeof(scaled.text), "%s%lld", sign, units);
+	units = (uint64_t)llround(fabs(number) * (double)factor);
+	if (number < 0 && units)
+		*at++ = '-';
+	at = put_digits(at, units / factor, 1);
+	if (decimals) {
+		*at++ = '.';
+		put_digits(at, units % factor, (size_t)decimals);
+	}
 	return scaled;
 }
 
@@ -50,8 +53,8 @@ static struct scaled climb(const struct ladder *ladder, double number, bool whol
 		for (; fabs(number) >= 999.5 && ladder->suffixes[rung + 1]; rung++)
 			number /= ladder->step;
 	decimals = fabs(number) < 9.995 ? 2 : fabs(number) < 99.95;
-	snprintf(scaled.text, sizeof(scaled.text), "%s%s",
-		 scale_fixed(number, whole && !rung ? 0 : decimals).text, ladder->suffixes[rung]);
+	scaled = scale_fixed(number, whole && !rung ? 0 : decimals);
+	strncat(scaled.text, ladder->suffixes[rung], sizeof(scaled.text) - strlen(scaled.text) - 1);
 	return scaled;
 }
 

@@ -60,9 +60,9 @@ static int compare_rows(const void *left, const void *right, void *context)
 /* By its exact name first, since modifiers differ by case; then by any name that text gives it. */
 static bool find_value(const struct ktally_report *report, const char *name, size_t *index)
 {
-	for (*index = 0; *index < report->column_count; (*index)++)
-		if (strcmp(report->columns[*index].name, name) == 0)
-			return true;
+	*index = report_find_column(report, name);
+	if (*index < report->column_count)
+		return true;
 	for (*index = 0; *index < report->column_count; (*index)++) {
 		const struct heading heading = heading_of(report, *index);
 

@@ -3,25 +3,18 @@
 #include <time.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "report/escape.h"
 #include "report/footer.h"
 #include "report/heading.h"
 #include "report/scale.h"
-#include "report/writer.h"
+#include "report/text_table.h"
 
 #define SHORT_ID_LENGTH 12
 #define NO_KEY "(none)"
 #define EXTRA_COLUMNS 3 /* workload or labels, share and CPUs */
 
-struct table {
-	const struct ktally_report *report;
-	struct arena arena;
-	struct grid grid;
-	const struct ktally_row **rows; /* by line; line 0 is the header */
-	size_t total_line;		/* where the rows end; idle ones follow the total */
-};
-
-static void order_lines(struct table *table, const struct page *page)
+static void order_lines(struct text_table *table, const struct page *page)
 {
 	size_t line = 1;
 
@@ -37,8 +30,7 @@ static void order_lines(struct table *table, const struct page *page)
 	table->grid.line_count = line;
 }
 
-/* NULL when out of memory. */
-static struct grid_column *add_column(struct table *table, const char *title)
+struct grid_column *text_add_column(struct text_table *table, const char *title)
 {
 	const char **cells = arena_alloc(&table->arena, table->grid.line_count * sizeof(*cells));
 	struct grid_column *column = &table->grid.columns[table->grid.column_count];
@@ -52,7 +44,7 @@ static struct grid_column *add_column(struct table *table, const char *title)
 }
 
 /* NULL for a null. */
-static const char *value_cell(struct table *table, const struct ktally_value *value,
+static const char *value_cell(struct text_table *table, const struct ktally_value *value,
 			      const char *unit)
 {
 	if (value_is_number(value))
@@ -87,7 +79,7 @@ static bool is_by_workload(const struct ktally_report *report)
 	return unit < report->key_count && report->keys[unit].annotation;
 }
 
-static const char *workload_name(struct table *table, const struct ktally_row *row)
+static const char *workload_name(struct text_table *table, const struct ktally_row *row)
 {
 	const char *container = key_text(table->report, row, "container");
 	const char *pod = key_text(table->report, row, "pod");
@@ -97,9 +89,9 @@ static const char *workload_name(struct table *table, const struct ktally_row *r
 	return container ?: pod ?: key_text(table->report, row, "unit") ?: key_text(table->report, row, "cgroup");
 }
 
-static void add_workload(struct table *table)
+static void add_workload(struct text_table *table)
 {
-	struct grid_column *column = add_column(table, "workload");
+	struct grid_column *column = text_add_column(table, "workload");
 
 	if (!column)
 		return;
@@ -131,16 +123,17 @@ static enum key_role key_role(const struct ktally_report *report, size_t key)
 		return KEY_NAMES;
 	if (strcmp(name, "namespace") == 0)
 		return KEY_DETAILS;
-	return workload && strcmp(name, "comm") != 0 ? KEY_MERGED : KEY_DESCRIBES;
+	return workload && strcmp(name, "comm") != 0 && strcmp(name, "abi") != 0 ? KEY_MERGED
+										 : KEY_DESCRIBES;
 }
 
-static const char *short_id(struct table *table, const char *id)
+static const char *short_id(struct text_table *table, const char *id)
 {
 	return arena_format(&table->arena, "%.*s", SHORT_ID_LENGTH, id);
 }
 
 /* NULL for a null, and for what would only repeat the row's name. */
-static const char *key_cell(struct table *table, const struct ktally_row *row, size_t key)
+static const char *key_cell(struct text_table *table, const struct ktally_row *row, size_t key)
 {
 	const struct ktally_report *report = table->report;
 	const char *text = value_cell(table, &row->keys[key], ""), *name, *id;
@@ -154,9 +147,9 @@ static const char *key_cell(struct table *table, const struct ktally_row *row, s
 	return !id || strcmp(name, text) == 0 || strcmp(name, id) == 0 ? NULL : id;
 }
 
-static void add_key(struct table *table, size_t key, enum key_role role)
+static void add_key(struct text_table *table, size_t key, enum key_role role)
 {
-	struct grid_column *column = add_column(table, table->report->keys[key].name);
+	struct grid_column *column = text_add_column(table, table->report->keys[key].name);
 	bool used = role == KEY_NAMES;
 
 	if (!column)
@@ -177,7 +170,21 @@ static void add_key(struct table *table, size_t key, enum key_role role)
 		table->grid.column_count--;
 }
 
-static void add_keys(struct table *table)
+static bool has_one_abi(const struct text_table *table)
+{
+	const char *first = NULL;
+
+	for (size_t line = 1; line < table->grid.line_count; line++) {
+		const char *abi = key_text(table->report, table->rows[line], "abi");
+
+		if (first && abi && strcmp(first, abi) != 0)
+			return false;
+		first = first ?: abi;
+	}
+	return true;
+}
+
+static void add_keys(struct text_table *table)
 {
 	const struct ktally_report *report = table->report;
 
@@ -186,17 +193,17 @@ static void add_keys(struct table *table)
 
 		if (i == find_key(report, "cgroup") && is_by_workload(report))
 			add_workload(table);
-		if (role != KEY_MERGED)
+		if (role != KEY_MERGED && (i != find_key(report, "abi") || !has_one_abi(table)))
 			add_key(table, i, role);
 	}
 }
 
 /* The total and special rows are named in the first column, before any key that they have there. */
-static void add_labels(struct table *table)
+static void add_labels(struct text_table *table)
 {
 	const char **cells;
 
-	if (!table->grid.column_count && (!table->report->total || !add_column(table, "")))
+	if (!table->grid.column_count && (!table->report->total || !text_add_column(table, "")))
 		return;
 	cells = table->grid.columns[0].cells;
 	for (size_t line = 1; line < table->grid.line_count; line++) {
@@ -210,12 +217,12 @@ static void add_labels(struct table *table)
 	}
 }
 
-static void add_values(struct table *table, size_t index)
+static void add_values(struct text_table *table, size_t index)
 {
 	const struct ktally_column *source = &table->report->columns[index];
 	const struct heading heading = heading_of(table->report, index);
 	const char *title = arena_copy(&table->arena, heading.full);
-	struct grid_column *column = title ? add_column(table, title) : NULL;
+	struct grid_column *column = title ? text_add_column(table, title) : NULL;
 	bool all_zero = true;
 
 	if (!column)
@@ -247,9 +254,9 @@ enum quotient {
 	CPUS
 };
 
-static void add_quotient(struct table *table, size_t index, enum quotient kind, double divisor)
+static void add_quotient(struct text_table *table, size_t index, enum quotient kind, double divisor)
 {
-	struct grid_column *column = add_column(table, kind == SHARE ? "share" : "CPUs");
+	struct grid_column *column = text_add_column(table, kind == SHARE ? "share" : "CPUs");
 
 	if (!column)
 		return;
@@ -272,7 +279,7 @@ static void add_quotient(struct table *table, size_t index, enum quotient kind, 
 	}
 }
 
-static void add_main_quotients(struct table *table, size_t index)
+static void add_main_quotients(struct text_table *table, size_t index)
 {
 	const struct ktally_report *report = table->report;
 	const struct ktally_value *total = &report->total->values[index];
@@ -283,17 +290,41 @@ static void add_main_quotients(struct table *table, size_t index)
 		add_quotient(table, index, CPUS, (double)(report->end_ns - report->start_ns));
 }
 
-static void fill_grid(struct table *table)
+static bool has_unfinished(const struct text_table *table)
+{
+	size_t index = report_find_column(table->report, "unfinished");
+
+	for (size_t line = 1; index < table->report->column_count && line < table->grid.line_count;
+	     line++) {
+		const struct ktally_value *value = &table->rows[line]->values[index];
+
+		if (value_is_number(value) && value_number(value) != 0)
+			return true;
+	}
+	return false;
+}
+
+static bool is_shown(const struct text_table *table, const struct ktally_column *column)
+{
+	if (column->unmeasured)
+		return false;
+	return !text_after(column->name, "unfinished") || column == table->report->sorted_by ||
+	       has_unfinished(table);
+}
+
+static void fill_grid(struct text_table *table, size_t width)
 {
 	const struct ktally_report *report = table->report;
 
 	add_keys(table);
 	add_labels(table);
+	table->key_columns = table->grid.column_count;
 	for (size_t i = 0; i < report->column_count; i++) {
-		if (!report->columns[i].unmeasured)
+		if (is_shown(table, &report->columns[i]))
 			add_values(table, i);
 		if (report->total && i == report_main_column(report))
 			add_main_quotients(table, i);
+		text_add_call_columns(table, i, width);
 	}
 }
 
@@ -307,7 +338,7 @@ static void write_omitted(const struct page *page)
 	buffer_text(page->out, " (--top 0 shows all)\n");
 }
 
-static void write_lines(struct table *table, const struct page *page)
+static void write_lines(struct text_table *table, const struct page *page)
 {
 	if (!table->report->total && page->options->width) {
 		grid_write_flowing(&table->grid, page->options->width, page->out);
@@ -324,18 +355,20 @@ static void write_lines(struct table *table, const struct page *page)
 		grid_write_line(&table->grid, line, page->out);
 	}
 	footer_write_left_out(page, &table->grid);
+	text_write_charts(table, page);
 }
 
 static void write_table(const struct page *page)
 {
-	size_t columns = page->report->key_count + page->report->column_count + EXTRA_COLUMNS;
-	struct table table = {.report = page->report};
+	size_t columns = page->report->key_count + page->report->column_count + EXTRA_COLUMNS +
+			 TEXT_CALL_COLUMNS;
+	struct text_table table = {.report = page->report};
 
 	table.rows = arena_alloc(&table.arena, (page->row_count + 2) * sizeof(struct ktally_row *));
 	table.grid.columns = arena_alloc(&table.arena, columns * sizeof(struct grid_column));
 	if (table.rows && table.grid.columns) {
 		order_lines(&table, page);
-		fill_grid(&table);
+		fill_grid(&table, page->options->width);
 		write_lines(&table, page);
 	}
 	page->out->failed |= table.arena.failed;
@@ -370,4 +403,5 @@ void text_write(const struct page *page)
 		buffer_text(page->out, page->report->total ? "no rows: nothing was counted\n"
 							   : "no rows: nothing was found\n");
 	footer_write(page);
+	page->feed->text.after_report = true;
 }

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "report/json.h"
 
 #define KNOWN_FLAGS (KTALLY_WRITE_INTERVALS | KTALLY_WRITE_RECORDS)
 #define SEND_BYTES ((size_t)256 << 10)
@@ -14,14 +14,17 @@
 struct format {
 	const char *name;
 	void (*write)(const struct page *page);
-	void (*write_record)(struct feed *feed, const struct ktally_record *record);
+	record_writer *write_record;
 	layout_labeller *label;
+	bool has_one_header; /* so it holds either reports, or records of one kind */
+	bool needs_records;
 };
 
 static const struct format formats[] = {
-	{"text", text_write, NULL, NULL},
-	{"json", json_write, json_write_record, json_label},
-	{"csv", csv_write, NULL, NULL},
+	{"text", text_write, text_write_record, .label = text_label},
+	{"json", json_write, json_write_record, .label = json_label},
+	{"csv", csv_write, csv_write_record, csv_label, .has_one_header = true},
+	{"perfetto", perfetto_write, perfetto_write_record, perfetto_label, .needs_records = true},
 };
 
 struct ktally_writer {
@@ -67,11 +70,18 @@ int ktally_writer_open(FILE *stream, const struct ktally_writer_options *options
 			  error);
 	if (err)
 		return err;
+	if (draft.format->needs_records && !(draft.options.flags & KTALLY_WRITE_RECORDS))
+		return fail(error, EINVAL,
+			    "the %s format is a timeline of records, such as those of ktally "
+			    "syscalls or ktally trace; for this report, choose text, json or csv",
+			    draft.format->name);
+	draft.feed.opened_ns = clock_ns(CLOCK_REALTIME);
 	draft.options.format = draft.format->name;
 	*writer = malloc(sizeof(**writer));
 	if (!*writer)
 		return fail_memory(error);
 	**writer = draft;
+	(*writer)->feed.options = &(*writer)->options;
 	return 0;
 }
 
@@ -118,6 +128,12 @@ static int flush(struct ktally_writer *writer, struct ktally_error *error)
 	return err;
 }
 
+static int fail_ended(struct ktally_error *error)
+{
+	return fail(error, EINVAL,
+		    "a report of the total has ended this file; open another writer");
+}
+
 int ktally_write(struct ktally_writer *writer, const struct ktally_report *report,
 		 struct ktally_error *error)
 {
@@ -125,13 +141,15 @@ int ktally_write(struct ktally_writer *writer, const struct ktally_report *repor
 	struct page page = {
 		.report = report,
 		.options = &writer->options,
-		.rows = calloc(report->row_count + 1, sizeof(struct ktally_row *)),
 		.first = !feed->started,
 		.out = &feed->out,
 		.feed = feed,
 	};
 	int err;
 
+	if (feed->ended)
+		return fail_ended(error);
+	page.rows = calloc(report->row_count + 1, sizeof(struct ktally_row *));
 	if (!page.rows)
 		return fail_memory(error);
 	choose_rows(&page);
@@ -143,22 +161,50 @@ int ktally_write(struct ktally_writer *writer, const struct ktally_report *repor
 	return err;
 }
 
+static bool same_bytes(const struct buffer *a, const struct buffer *b)
+{
+	return a->length == b->length && (!a->length || memcmp(a->bytes, b->bytes, a->length) == 0);
+}
+
+static int learn_layout(struct ktally_writer *writer, const struct ktally_record *record,
+			struct ktally_error *error)
+{
+	struct feed *feed = &writer->feed;
+	struct layout layout = {0};
+	int err = 0;
+
+	if (feed->ended)
+		return fail_ended(error);
+	if (writer->format->has_one_header && !(writer->options.flags & KTALLY_WRITE_RECORDS))
+		return fail(error, EINVAL,
+			    "CSV holds either reports or records; open the writer with "
+			    "KTALLY_WRITE_RECORDS");
+	if (!layout_learn(&layout, record, writer->format->label))
+		err = fail_memory(error);
+	else if (feed->csv.has_header && !same_bytes(&layout.labels, &feed->layout.labels))
+		err = fail(error, EINVAL,
+			   "this record does not have the fields of the CSV header; give each "
+			   "meter its own writer");
+	layout_free(err ? &layout : &feed->layout);
+	if (!err)
+		feed->layout = layout;
+	return err;
+}
+
 int ktally_write_record(struct ktally_writer *writer, const struct ktally_record *record,
 			struct ktally_error *error)
 {
 	struct feed *feed = &writer->feed;
+	int err;
 
-	if (!writer->format->write_record)
-		return fail(error, EINVAL, "this format holds no records");
 	if (!record) {
-		/* The meter may be closed after a batch, and another put its columns in that place.
-		 */
+		/* The meter may be closed after a batch, and another reuse its columns' memory. */
 		feed->layout.current = false;
 		return flush(writer, error);
 	}
-	if (!layout_fits(&feed->layout, record) &&
-	    !layout_learn(&feed->layout, record, writer->format->label))
-		return fail_memory(error);
+	err = layout_fits(&feed->layout, record) ? 0 : learn_layout(writer, record, error);
+	if (err)
+		return err;
 	writer->format->write_record(feed, record);
 	feed->started = true;
 	return feed->out.length >= SEND_BYTES || feed->out.failed ? flush(writer, error) : 0;
@@ -169,6 +215,7 @@ void ktally_writer_close(struct ktally_writer *writer)
 	if (!writer)
 		return;
 	layout_free(&writer->feed.layout);
+	dict_clear(&writer->feed.timeline.named);
 	free(writer->feed.out.bytes);
 	free(writer);
 }

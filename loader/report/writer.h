@@ -2,14 +2,7 @@
 /* What a format sees. A new format is one file, declared here and listed in writer.c. */
 #pragma once
 
-#include "report/layout.h"
-
-/* What a writer keeps from one record to the next. */
-struct feed {
-	struct buffer out; /* not yet sent */
-	struct layout layout;
-	bool started; /* a record or a report has been written */
-};
+#include "report/feed.h"
 
 /* One report on its way out. */
 struct page {
@@ -26,9 +19,8 @@ struct page {
 void text_write(const struct page *page);
 void json_write(const struct page *page);
 void csv_write(const struct page *page);
-
-/* `feed->layout` fits the record. */
-void json_write_record(struct feed *feed, const struct ktally_record *record);
+void csv_write_among_records(const struct page *page);
+void perfetto_write(const struct page *page);
 
 /* "idle" or "other", or NULL for any other row. */
 static inline const char *row_special(const struct ktally_row *row)

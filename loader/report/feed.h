@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What a writer keeps from one record to the next. */
+#pragma once
+
+#include <time.h>
+
+#include "base/dict.h"
+#include "report/layout.h"
+
+struct text_memory {
+	time_t minute; /* that `local` stands for */
+	struct tm local;
+	char first_abi[16];
+	bool after_report;
+};
+
+struct csv_memory {
+	bool has_header;
+	uint64_t lost; /* and not yet written */
+	int64_t lost_until_ns;
+};
+
+struct timeline_memory {
+	bool begun;
+	bool has_events;
+	int64_t zero_ns;
+	struct dict named; /* processes and threads */
+};
+
+struct feed {
+	const struct ktally_writer_options *options;
+	struct buffer out; /* not yet sent */
+	struct layout layout;
+	int64_t opened_ns;
+	bool started; /* a record or a report has been written */
+	bool ended;   /* the format allows nothing more */
+	struct text_memory text;
+	struct csv_memory csv;
+	struct timeline_memory timeline;
+};
+
+/* `feed->layout` fits the record. */
+typedef void record_writer(struct feed *feed, const struct ktally_record *record);
+
+record_writer text_write_record, json_write_record, csv_write_record, perfetto_write_record;
+layout_labeller text_label, json_label, csv_label, perfetto_label;
+
+/* A frame as one word, with the kernel's marked as in folded stacks. */
+static inline void write_frame_word(struct buffer *out, const struct ktally_frame *frame)
+{
+	buffer_hex(out, frame->address);
+	if (frame->kernel)
+		buffer_text(out, "_[k]");
+}

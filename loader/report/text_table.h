@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* A report on its way into a grid. */
+#pragma once
+
+#include "report/grid.h"
+#include "report/writer.h"
+
+struct text_table {
+	const struct ktally_report *report;
+	struct arena arena;
+	struct grid grid;
+	const struct ktally_row **rows; /* by line; line 0 is the header */
+	size_t total_line;		/* where the rows end; idle ones follow the total */
+	size_t key_columns;		/* how many of the grid's columns name a row */
+};
+
+/* NULL when out of memory. */
+struct grid_column *text_add_column(struct text_table *table, const char *title);
+
+/* For timed calls: the errnos, and the three parts of the time. */
+#define TEXT_CALL_COLUMNS 4
+
+/* Adds those that belong after the report's column `index`. */
+void text_add_call_columns(struct text_table *table, size_t index, size_t width);
+void text_write_charts(const struct text_table *table, const struct page *page);
