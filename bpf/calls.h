@@ -20,19 +20,18 @@ static __always_inline void meter_owner_changed(const char *new_comm)
 {
 }
 
-struct call {
-	struct call_key key;
-	__u64 end_ns;
-	__u64 duration_ns;
-	__u32 bucket;
-	__u64 extra[MAX_EXTRA_WORDS];
-};
-
 #define for_each_extra(i) for (__u32 i = 0; i < MAX_EXTRA_WORDS && i < calls.extra_words; i++)
 
 static __always_inline struct cpu_control *this_cpu(void)
 {
 	return cpu_state(bpf_get_smp_processor_id());
+}
+
+static __always_inline bool cpu_is_measured(__u32 number)
+{
+	const struct cpu_control *cpu = cpu_state(number);
+
+	return cpu && cpu->measuring;
 }
 
 static __always_inline bool same_key(const struct call_key *a, const struct call_key *b)
@@ -52,10 +51,10 @@ static __always_inline struct call_sums *row_or_overflow(const struct cpu_contro
 	if (row)
 		return row;
 	if (outcome == OUTCOME_UNFINISHED) {
-		index = 2 * RANGES;
+		index = CALL_OVERFLOW_CELLS - 1;
 	} else if (outcome != OUTCOME_RETURNED) {
 		outcome = OUTCOME_SOME_ERROR;
-		index += RANGES;
+		index += UNTIMED + 1;
 	}
 	cell = overflow_cell(cpu, index);
 	if (!cell)
@@ -97,8 +96,7 @@ __noinline int evict(__u32 index)
 	for (int i = 0; i < RANGE_BUCKETS / 2; i++)
 		if (sums->bucket_pairs[i])
 			atomic_add(row->bucket_pairs[i], sums->bucket_pairs[i]);
-	for_each_extra(i)
-	{
+	for_each_extra(i) {
 		atomic_add(row->extra[i], sums->extra[i]);
 		sums->extra[i] = 0;
 	}
@@ -143,7 +141,8 @@ static __always_inline void add_to_cell(const struct cpu_control *cpu, const str
 	cell->sums.calls++;
 	cell->sums.total_ns += call->duration_ns;
 	cell->sums.buckets[call->bucket % RANGE_BUCKETS]++;
-	for_each_extra(i) cell->sums.extra[i] += call->extra[i];
+	for_each_extra(i)
+		cell->sums.extra[i] += call->extra[i];
 }
 
 static __always_inline void add_to_row(const struct cpu_control *cpu, const struct call *call)
@@ -156,18 +155,24 @@ static __always_inline void add_to_row(const struct cpu_control *cpu, const stru
 	atomic_add(row->calls, 1);
 	atomic_add(row->total_ns, call->duration_ns);
 	atomic_add(row->buckets[call->bucket % RANGE_BUCKETS], 1);
-	for_each_extra(i) atomic_add(row->extra[i], call->extra[i]);
+	for_each_extra(i)
+		atomic_add(row->extra[i], call->extra[i]);
 }
 
 /*
- * Sets a call's times, and completes its key, whose owner is from owner_of(). One that began before
- * the meter was enabled counts as unfinished. Returns false for one that is not to be counted.
+ * Completes a call of which the item and outcome are set. One that began before the meter was
+ * enabled counts as unfinished. Returns false for one that is not to be counted.
  */
-static __always_inline bool call_close(struct call *call, __u64 start_ns, __u64 now)
+static __always_inline bool call_close(struct call *call, struct task_struct *task, __u64 start_ns,
+				       __u64 now)
 {
 	__u64 until_ns = calls_shared.until_ns;
-	__u32 index;
 
+	barrier();
+	clear_owner(&call->key.owner);
+	if (!owner_of(&call->key.owner, task))
+		return false;
+	barrier();
 	if (until_ns && start_ns >= until_ns)
 		return false;
 	if (start_ns < calls_shared.from_ns) {
@@ -176,10 +181,11 @@ static __always_inline bool call_close(struct call *call, __u64 start_ns, __u64 
 	}
 	call->end_ns = now;
 	call->duration_ns = now > start_ns ? now - start_ns : 0;
-	index = histogram_index(call->duration_ns);
-	call->key.range = index / RANGE_BUCKETS;
-	call->bucket = index;
+	barrier();
+	call->bucket = histogram_index(call->duration_ns);
+	call->key.range = call->bucket / RANGE_BUCKETS;
 	call->key.owner.cpu = table.by_cpu ? bpf_get_smp_processor_id() : ANY_CPU;
+	barrier();
 	return true;
 }
 
@@ -216,7 +222,10 @@ static __always_inline bool call_count_as_guest(const struct call *call, bool us
 	return true;
 }
 
-/* Sends a call that was counted, if it is wanted. `own` is the meter's `own_words`. */
+/*
+ * Sends a call that was counted, if it is wanted. `own` is the meter's `own_words`. `context` is
+ * as for record_begin().
+ */
 static __always_inline void call_send(void *context, struct task_struct *task,
 				      const struct call *call, const __u64 *own,
 				      const __u32 own_words)
@@ -226,43 +235,22 @@ static __always_inline void call_send(void *context, struct task_struct *task,
 	struct record_head *head;
 	__u64 *words;
 
+	barrier();
 	if (!stream.wake_bytes || call->duration_ns < calls.slower_ns ||
-	    call->key.outcome == OUTCOME_UNFINISHED || !stream_wants(&call->key.owner, task))
+	    !stream_wants(&call->key.owner, task))
 		return;
 	head = record_begin(context, task, &call->key.owner, call->end_ns, size);
 	if (!head)
 		return;
 	record = (void *)head + record_payload_offset();
-	*record = (struct call_record){call->key.item, call->duration_ns, call->key.outcome};
+	*record = (struct call_record){call->key.item, call->duration_ns, call->key.outcome,
+				       call->key.range};
 	words = (__u64 *)(record + 1);
-	for_each_extra(i) *words++ = READ_ONCE(call->extra[i]);
+	for_each_extra(i)
+		*words++ = READ_ONCE(call->extra[i]);
 	for (__u32 i = 0; i < own_words; i++)
 		words[i] = own[i];
 	record_send(head, size);
-}
-
-/*
- * For a meter's iterator: lists a call in progress. `listed_ns` is the call's own mark, by which it
- * knows at its end that the meter was disabled with it unfinished.
- */
-static __always_inline void call_list(struct seq_file *output, struct task_struct *task, __u64 item,
-				      __u64 start_ns, __u64 *listed_ns)
-{
-	struct open_call open = {.item = item};
-
-	if (start_ns < calls_shared.from_ns)
-		start_ns = calls_shared.from_ns;
-	if (start_ns >= calls_shared.walk_ns || !owner_of(&open.owner, task))
-		return;
-	open.owner.cpu = PEEK(task, wake_cpu);
-	open.so_far_ns = calls_shared.walk_ns - start_ns;
-	*listed_ns = calls_shared.until_ns;
-	bpf_seq_write(output, &open, sizeof(open));
-}
-
-static __always_inline bool call_was_listed(__u64 listed_ns)
-{
-	return listed_ns && listed_ns == calls_shared.until_ns;
 }
 
 static __always_inline __u64 *clock_of(struct task_struct *task)

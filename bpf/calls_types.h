@@ -39,10 +39,14 @@ struct calls_shared {
 #define OUTCOME_RETURNED 0
 #define OUTCOME_SOME_ERROR 4096 /* in the overflow cells */
 #define OUTCOME_UNFINISHED 4097
+#define OUTCOME_SIGSYS 4098
+
+/* In place of a range, for a call whose start the kernel does not show. */
+#define UNTIMED RANGES
 
 /* One for each range of calls that returned, the same for those that failed, one for the
  * unfinished. */
-#define CALL_OVERFLOW_CELLS (2 * RANGES + 1)
+#define CALL_OVERFLOW_CELLS (2 * (UNTIMED + 1) + 1)
 
 struct call_key {
 	__u64 item; /* what was called */
@@ -70,6 +74,20 @@ struct call_cell {
 	struct call_sums sums;
 };
 
+/*
+ * A call that is being counted; only the extra words in use exist. It is kept in its thread's
+ * state: on the stack, older verifiers would follow each of its values along every path.
+ */
+struct call {
+	struct call_key key;
+	__u64 end_ns;
+	__u64 duration_ns;
+	__u64 bucket;
+	__u64 extra[MAX_EXTRA_WORDS];
+};
+
+#define CALL_WORDS (__builtin_offsetof(struct call, extra) / sizeof(__u64))
+
 /* A call that is in progress now. */
 struct open_call {
 	struct owner owner;
@@ -81,5 +99,6 @@ struct open_call {
 struct call_record {
 	__u64 item;
 	__u64 duration_ns;
-	__u64 outcome;
+	__u32 outcome;
+	__u32 range;
 };

@@ -50,6 +50,15 @@ static __always_inline struct task_struct *current_task(void)
 	return (struct task_struct *)bpf_get_current_task();
 }
 
+/* A pointer as a plain number, which is what a negated one is to the verifier. */
+static __always_inline __u64 address_of(const void *pointer)
+{
+	__u64 address = (__u64)pointer;
+
+	asm("%0 = -%0" : "+r"(address));
+	return -address;
+}
+
 static __always_inline __u32 run_state(struct task_struct *task)
 {
 	if (bpf_core_field_exists(task->__state))

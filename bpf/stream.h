@@ -34,8 +34,9 @@ static __always_inline __u16 take_stack(void *context, void *frames, __u64 flags
 }
 
 /*
- * Starts a record of the running `task`, with room for a constant number of the meter's own bytes
- * at record_payload_offset(). `owner` is from owner_select(). Finish it with record_send().
+ * Starts a record of the running `task`, or without stacks of any if `context` is a literal NULL,
+ * with room for a constant number of the meter's own bytes at record_payload_offset(). `owner` is
+ * from owner_select(). Finish it with record_send().
  */
 static __always_inline struct record_head *record_begin(void *context, struct task_struct *task,
 							const struct owner *owner, __u64 now,
@@ -43,6 +44,7 @@ static __always_inline struct record_head *record_begin(void *context, struct ta
 {
 	struct record_head *head =
 		bpf_ringbuf_reserve(&records, record_payload_offset() + payload_size, 0);
+	bool running = !(__builtin_constant_p(context == NULL) && context == NULL);
 	void *frames;
 
 	if (!head) {
@@ -50,17 +52,17 @@ static __always_inline struct record_head *record_begin(void *context, struct ta
 		return NULL;
 	}
 	*head = (struct record_head){.owner = *owner, .made_ns = now};
-	head->owner.cpu = bpf_get_smp_processor_id();
+	head->owner.cpu = running ? bpf_get_smp_processor_id() : PEEK(task, wake_cpu);
 	head->owner.tid = stream.own_pid_namespace ? visible_id(task) : PEEK(task, pid);
 	head->owner.pid =
 		stream.own_pid_namespace ? visible_id(PEEK(task, group_leader)) : PEEK(task, tgid);
 	read_comm(task, head->owner.comm);
 	frames = head + 1;
-	if (stream.user_stacks) {
+	if (running && stream.user_stacks) {
 		head->user_frames = take_stack(context, frames, BPF_F_USER_STACK);
 		frames += STACK_BYTES;
 	}
-	if (stream.kernel_stacks)
+	if (running && stream.kernel_stacks)
 		head->kernel_frames = take_stack(context, frames, 0);
 	return head;
 }

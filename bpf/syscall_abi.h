@@ -46,34 +46,22 @@ static __always_inline __s32 syscall_number(struct pt_regs *registers)
 	return (__s32)BPF_CORE_READ((struct pt_regs___x86 *)registers, orig_ax);
 }
 
-static __always_inline void x86_arguments(struct pt_regs___x86 *registers, bool compat, __u64 *to)
-{
-	to[2] = PEEK(registers, dx);
-	if (compat) {
-		to[0] = PEEK(registers, bx);
-		to[1] = PEEK(registers, cx);
-		barrier(); /* or the compiler would merge the loads, which the verifier refuses */
-		to[3] = PEEK(registers, si);
-		to[4] = PEEK(registers, di);
-		to[5] = PEEK(registers, bp);
-		barrier();
-	} else {
-		to[0] = PEEK(registers, di);
-		to[1] = PEEK(registers, si);
-		to[3] = PEEK(registers, r10);
-		to[4] = PEEK(registers, r8);
-		to[5] = PEEK(registers, r9);
-	}
-}
-
 static __always_inline void syscall_arguments(struct pt_regs *registers, __u64 item, __u64 *to)
 {
 	bool compat = item >> 32 == ABI_COMPAT;
+	__u64 all[X86_DI + 1];
 
-	if (syscalls.arm64)
+	if (syscalls.arm64) {
 		bpf_probe_read_kernel(to, SYSCALL_ARGUMENTS * sizeof(*to), registers);
-	else
-		x86_arguments((struct pt_regs___x86 *)registers, compat, to);
+	} else {
+		bpf_probe_read_kernel(all, sizeof(all), registers);
+		to[0] = compat ? all[X86_BX] : all[X86_DI];
+		to[1] = compat ? all[X86_CX] : all[X86_SI];
+		to[2] = all[X86_DX];
+		to[3] = compat ? all[X86_SI] : all[X86_R10];
+		to[4] = compat ? all[X86_DI] : all[X86_R8];
+		to[5] = compat ? all[X86_BP] : all[X86_R9];
+	}
 	for (int i = 0; compat && i < SYSCALL_ARGUMENTS; i++)
 		to[i] = (__u32)to[i];
 }

@@ -14,16 +14,40 @@ static __always_inline __u64 *meter_clock(struct task_state *state)
 	return state->meter.phase == PHASE_INSIDE ? &state->meter.words[syscalls.clock_at] : NULL;
 }
 
+static __always_inline struct call *call_of(struct task_state *state)
+{
+	return (struct call *)state->meter.words;
+}
+
+static __always_inline __u64 *record_words(struct task_state *state)
+{
+	return &state->meter.words[syscalls.record_at];
+}
+
+static __always_inline bool is_measured(struct task_struct *task)
+{
+	struct owner owner = {};
+
+	return owner_select(&owner, task);
+}
+
 /* A command is not measured before its exec, but that call is its first. */
 static __always_inline struct task_state *state_if_wanted(struct task_struct *task)
 {
-	struct owner owner = {};
 	struct task_state *state;
 
-	if (owner_select(&owner, task))
+	if (is_measured(task))
 		return task_state_obtain(task);
 	state = target.selects_tasks ? task_state_find(task) : NULL;
 	return state && state->marks.before_exec ? state : NULL;
+}
+
+static __always_inline void note_call(struct task_state *state, __u64 item,
+				      struct pt_regs *registers)
+{
+	call_of(state)->key.item = item;
+	if (stream.wake_bytes)
+		syscall_arguments(registers, item, record_words(state));
 }
 
 SEC("tp_btf/sys_enter")
@@ -32,20 +56,14 @@ int BPF_PROG(syscall_enter, struct pt_regs *registers, long number)
 	struct task_struct *task = current_task();
 	struct task_state *state;
 	struct syscall_task *own;
-	__u64 item = 0;
 
-	if (syscalls.filters) {
-		item = syscall_item(task, number);
-		if (!syscall_is_wanted(item))
-			return 0;
-	}
+	if (syscalls.filters && !syscall_is_wanted(syscall_item(task, number)))
+		return 0;
 	state = state_if_wanted(task);
 	if (!state)
 		return 0;
 	own = &state->meter;
-	own->item = syscalls.filters ? item : syscall_item(task, number);
-	if (stream.wake_bytes)
-		syscall_arguments(registers, own->item, own->words);
+	note_call(state, syscall_item(task, number), registers);
 	if (calls.clock_words) {
 		own->words[syscalls.clock_at + CLOCK_OFF_SINCE] = 0;
 		clock_snapshot(&own->words[syscalls.snapshot_at], &own->words[syscalls.clock_at],
@@ -57,43 +75,64 @@ int BPF_PROG(syscall_enter, struct pt_regs *registers, long number)
 	return 0;
 }
 
+static __always_inline bool signal_is_pending(struct task_struct *task, int signal)
+{
+	return PEEK(task, pending.signal.sig[0]) >> (signal - 1) & 1;
+}
+
 static __always_inline __u32 outcome_of(struct task_struct *task, __u64 item, __s64 result)
 {
 	if (result >= 0 || result < -MAX_ERRNO || returns_from_signal(item))
 		return OUTCOME_RETURNED;
 	/* A task that is being killed leaves its call, but never gets back to its code. */
-	if (PEEK(task, pending.signal.sig[0]) & 1 << (SIGKILL - 1))
-		return OUTCOME_UNFINISHED;
-	return -result;
+	return signal_is_pending(task, SIGKILL) ? OUTCOME_UNFINISHED : -result;
 }
 
 /*
  * A seccomp filter runs before the entry hook, so a call that it refuses or answers has an exit
- * alone. So has the first return of a new task, which is told apart by its result of 0. Returns the
- * task's state, as if the call had been entered this moment.
+ * alone. So has the first return of a new task, which is told apart by its result of 0. Returns
+ * whether the task's state now holds such a call.
  */
-static __always_inline struct task_state *
-enter_filtered(struct task_struct *task, struct pt_regs *registers, __s64 result, __u64 *now)
+__noinline int note_filtered_call(__u64 registers_address, __s64 result)
 {
+	struct pt_regs *registers = (struct pt_regs *)registers_address;
+	struct task_struct *task = current_task();
 	struct task_state *state = state_if_wanted(task);
-	struct syscall_task *own;
-	__s32 number;
+	__s32 number = syscall_number(registers);
+	__u64 item = syscall_item(task, number);
 
 	if (!state)
-		return NULL;
-	own = &state->meter;
-	if (own->phase == PHASE_UNKNOWN && (__s32)result >= 0) {
-		own->phase = PHASE_OUTSIDE;
-		return NULL;
+		return false;
+	if (state->meter.phase == PHASE_UNKNOWN && (__s32)result >= 0 &&
+	    !signal_is_pending(task, SIGSYS)) {
+		state->meter.phase = PHASE_OUTSIDE;
+		return false;
 	}
-	number = syscall_number(registers);
-	own->item = syscall_item(task, number);
-	if (number < 0 || !syscall_is_wanted(own->item))
-		return NULL;
-	if (stream.wake_bytes)
-		syscall_arguments(registers, own->item, own->words);
-	own->start_ns = *now = bpf_ktime_get_ns();
-	return state;
+	if (number < 0 || !syscall_is_wanted(item))
+		return false;
+	note_call(state, item, registers);
+	for_each_extra(i)
+		WRITE_ONCE(call_of(state)->extra[i], 0);
+	state->meter.start_ns = bpf_ktime_get_ns();
+	return true;
+}
+
+/* A function of its own, which the verifier walks once. */
+__noinline int read_thread_clock(__u64 now)
+{
+	struct task_struct *task = current_task();
+	struct task_state *state = task_state_find(task);
+	__u64 *start, *end, *clock;
+
+	if (!state || !calls.clock_words)
+		return 0;
+	clock = &state->meter.words[syscalls.clock_at];
+	start = &state->meter.words[syscalls.snapshot_at];
+	end = start + calls.clock_words;
+	clock_catch_up(clock, task, now);
+	clock_snapshot(end, clock, task);
+	clock_difference(call_of(state)->extra, start, end, now - state->meter.start_ns);
+	return 0;
 }
 
 static __always_inline bool has_filter(struct task_struct *task)
@@ -101,43 +140,53 @@ static __always_inline bool has_filter(struct task_struct *task)
 	return bpf_core_field_exists(task->seccomp.mode) && PEEK(task, seccomp.mode);
 }
 
+static __always_inline bool close_call(struct task_state *state, struct task_struct *task,
+				       __u64 now)
+{
+	__u64 listed_ns = state->meter.listed_ns;
+
+	state->meter.phase = PHASE_OUTSIDE;
+	return !(listed_ns && listed_ns == calls_shared.until_ns) &&
+	       call_close(call_of(state), task, state->meter.start_ns, now);
+}
+
 SEC("tp_btf/sys_exit")
 int BPF_PROG(syscall_exit, struct pt_regs *registers, long raw_result)
 {
 	struct task_struct *task = current_task();
 	struct task_state *state = task_state_find(task);
-	__u64 now = 0;
-	struct syscall_task *own;
 	bool timed = state && state->meter.phase == PHASE_INSIDE;
-	struct call call;
+	struct call *call;
 	__s64 result;
+	__u64 now;
 
-	if (timed)
-		now = bpf_ktime_get_ns();
-	else
-		state = has_filter(task) ? enter_filtered(task, registers, raw_result, &now) : NULL;
-	if (!state)
-		return 0;
-	own = &state->meter;
-	if (calls.clock_words && timed) {
-		__u64 *end = &own->words[syscalls.snapshot_at + calls.clock_words];
-		clock_catch_up(&own->words[syscalls.clock_at], task, now);
-		clock_snapshot(end, &own->words[syscalls.clock_at], task);
-		clock_difference(call.extra, &own->words[syscalls.snapshot_at], end,
-				 now - own->start_ns);
-	} else {
-		for_each_extra(i) WRITE_ONCE(call.extra[i], 0);
+	if (!timed) {
+		if (!has_filter(task) || !is_measured(task) ||
+		    !note_filtered_call(address_of(registers), raw_result))
+			return 0;
+		state = task_state_find(task);
+		if (!state)
+			return 0;
 	}
-	own->phase = PHASE_OUTSIDE;
-
-	result = syscall_result(own->item, raw_result);
-	call.key = (struct call_key){.item = own->item,
-				     .outcome = outcome_of(task, own->item, result)};
-	if (!owner_of(&call.key.owner, task) || !call_close(&call, own->start_ns, now) ||
-	    call_was_listed(own->listed_ns) || !call_count_alone(&call) || !stream.wake_bytes)
+	now = bpf_ktime_get_ns();
+	if (calls.clock_words && timed)
+		read_thread_clock(now);
+	call = call_of(state);
+	result = syscall_result(call->key.item, raw_result);
+	if (stream.wake_bytes)
+		record_words(state)[SYSCALL_ARGUMENTS] = result;
+	call->key.outcome = outcome_of(task, call->key.item, result);
+	if (!close_call(state, task, now))
 		return 0;
-	own->words[SYSCALL_ARGUMENTS] = result;
-	call_send(ctx, task, &call, own->words, SYSCALL_RECORD_WORDS);
+	if (!timed) {
+		call->key.range = UNTIMED;
+		call->duration_ns = 0;
+		if (signal_is_pending(task, SIGSYS))
+			call->key.outcome = OUTCOME_SIGSYS;
+	}
+	barrier();
+	if (call_count_alone(call))
+		call_send(ctx, task, call, record_words(state), SYSCALL_RECORD_WORDS);
 	return 0;
 }
 
@@ -146,17 +195,20 @@ SEC("tp_btf/sched_process_exit")
 int BPF_PROG(syscall_death, struct task_struct *task)
 {
 	struct task_state *state = task_state_find(task);
-	struct call call = {.key.outcome = OUTCOME_UNFINISHED};
 
 	if (!state || state->meter.phase != PHASE_INSIDE)
 		return 0;
-	state->meter.phase = PHASE_OUTSIDE;
-	call.key.item = state->meter.item;
-	if (owner_of(&call.key.owner, task) &&
-	    call_close(&call, state->meter.start_ns, bpf_ktime_get_ns()) &&
-	    !call_was_listed(state->meter.listed_ns))
-		call_count_as_guest(&call, false);
+	call_of(state)->key.outcome = OUTCOME_UNFINISHED;
+	if (close_call(state, task, bpf_ktime_get_ns()) &&
+	    call_count_as_guest(call_of(state), false))
+		call_send(ctx, task, call_of(state), record_words(state), SYSCALL_RECORD_WORDS);
 	return 0;
+}
+
+/* The walk is itself a call of the loader's. */
+static __always_inline bool is_walker(struct task_struct *task)
+{
+	return task_handle(task) == task_handle(current_task());
 }
 
 /* Finds the calls that were in flight before the hooks were attached. */
@@ -168,8 +220,7 @@ int calls_seed(struct bpf_iter__task *context)
 	struct pt_regs *registers;
 	__u64 item;
 
-	if (!task || (task->flags & (PF_KTHREAD | PF_EXITING | PF_IO_WORKER)) ||
-	    task_handle(task) == task_handle(current_task()))
+	if (!task || (task->flags & (PF_KTHREAD | PF_EXITING | PF_IO_WORKER)) || is_walker(task))
 		return 0;
 	registers = (struct pt_regs *)bpf_task_pt_regs(task);
 	item = syscall_item(task, syscall_number(registers));
@@ -178,7 +229,7 @@ int calls_seed(struct bpf_iter__task *context)
 	state = state_if_wanted(task);
 	if (!state || state->meter.phase != PHASE_UNKNOWN)
 		return 0;
-	state->meter.item = item;
+	note_call(state, item, registers);
 	state->meter.start_ns = LONG_AGO_NS;
 	state->meter.phase = PHASE_INSIDE;
 	/* It may have left the call since. */
@@ -187,18 +238,36 @@ int calls_seed(struct bpf_iter__task *context)
 	return 0;
 }
 
+/* Lists the calls in progress. When the meter is being disabled, that is the last word on them. */
 SEC("iter/task")
 int calls_list(struct bpf_iter__task *context)
 {
 	struct task_struct *task = context->task;
+	struct open_call open = {};
 	struct task_state *state;
+	struct call call = {};
+	__u64 start_ns;
 
-	/* The walk is itself a call of the loader's. */
-	if (!task || task_handle(task) == task_handle(current_task()))
+	state = task && !is_walker(task) ? task_state_find(task) : NULL;
+	if (!state || state->meter.phase != PHASE_INSIDE)
 		return 0;
-	state = task_state_find(task);
-	if (state && state->meter.phase == PHASE_INSIDE)
-		call_list(context->meta->seq, task, state->meter.item, state->meter.start_ns,
-			  &state->meter.listed_ns);
+	start_ns = READ_ONCE(state->meter.start_ns);
+	if (start_ns < calls_shared.from_ns)
+		start_ns = calls_shared.from_ns;
+	if (start_ns >= calls_shared.walk_ns || !owner_of(&open.owner, task))
+		return 0;
+	open.owner.cpu = task->wake_cpu;
+	open.item = call_of(state)->key.item;
+	open.so_far_ns = calls_shared.walk_ns - start_ns;
+	/* A record that overflows the kernel's buffer is asked for again, and so is sent only then.
+	 */
+	if (bpf_seq_write(context->meta->seq, &open, sizeof(open)) || !calls_shared.until_ns)
+		return 0;
+	state->meter.listed_ns = calls_shared.until_ns;
+	call.key = (struct call_key){open.item, 0, OUTCOME_UNFINISHED, open.owner};
+	call.end_ns = calls_shared.walk_ns;
+	call.duration_ns = open.so_far_ns;
+	if (cpu_is_measured(open.owner.cpu))
+		call_send(NULL, task, &call, record_words(state), SYSCALL_RECORD_WORDS);
 	return 0;
 }

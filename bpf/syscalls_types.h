@@ -19,7 +19,8 @@ enum syscall_abi {
 struct syscalls_settings {
 	__u64 wanted[ABI_COUNT * FILTERED_NUMBERS / 64];
 	__u32 signal_returns[ABI_COUNT][2]; /* their results are not their own */
-	__u32 clock_at;			    /* places in a task's words */
+	__u32 record_at;		    /* places in a task's words */
+	__u32 clock_at;
 	__u32 snapshot_at;
 	__u8 filters;
 	__u8 arm64;
@@ -31,11 +32,12 @@ enum syscall_phase {
 	PHASE_OUTSIDE,
 };
 
-/* Only the words in use exist: the arguments, for records; the clock; its two snapshots. */
+/* Only the words in use exist: a struct call; for records, the arguments; the clock and two
+ * snapshots. */
 struct syscall_task {
 	__u64 phase;
-	__u64 item;
 	__u64 start_ns;
-	__u64 listed_ns;
-	__u64 words[SYSCALL_RECORD_WORDS + 3 * MAX_CLOCK_WORDS];
+	__u64 listed_ns; /* the meter's until_ns, if it was disabled with this call unfinished */
+	__u64 words[sizeof(struct call) / sizeof(__u64) + SYSCALL_RECORD_WORDS +
+		    3 * MAX_CLOCK_WORDS];
 };

@@ -193,6 +193,14 @@ static __always_inline __u64 owner_hash(const struct owner *owner)
 	return hash;
 }
 
+static __always_inline void clear_owner(struct owner *owner)
+{
+	if (rows_are_by_task())
+		*owner = (struct owner){};
+	else
+		__builtin_memset(__builtin_assume_aligned(owner, 8), 0, OWNER_SHORT_SIZE);
+}
+
 static __always_inline void copy_owner(struct owner *to, const struct owner *from)
 {
 	if (rows_are_by_task())

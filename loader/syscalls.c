@@ -73,6 +73,10 @@ static size_t decode(struct call_meter *calls, const struct call_record *call, c
 	values[0].value = value_integer((int64_t)own[SYSCALL_ARGUMENTS]);
 	values[1].value =
 		value_text(call->outcome ? errno_name(call->outcome, meter->errno_name) : NULL);
+	if (call->outcome == OUTCOME_UNFINISHED || call->outcome == OUTCOME_SIGSYS)
+		values[0].value.type = KTALLY_NULL;
+	if (call->outcome == OUTCOME_UNFINISHED)
+		values[1].value.type = KTALLY_NULL;
 	for (size_t i = 0; i < SYSCALL_ARGUMENTS; i++)
 		values[2 + i].value =
 			(struct ktally_value){.type = KTALLY_UNSIGNED, .unsigned_integer = own[i]};
@@ -120,7 +124,9 @@ static void configure(struct syscall_meter *meter)
 		if (settings->signal_returns[abi][1] == (__u32)-1)
 			settings->signal_returns[abi][1] = settings->signal_returns[abi][0];
 	}
-	settings->clock_at = meter->calls.bpf.stream.sink ? SYSCALL_RECORD_WORDS : 0;
+	settings->record_at = CALL_WORDS + meter->calls.settings.extra_words;
+	settings->clock_at =
+		settings->record_at + (meter->calls.bpf.stream.sink ? SYSCALL_RECORD_WORDS : 0);
 	settings->snapshot_at = (__u32)(settings->clock_at + clock_words);
 	meter->skeleton->rodata->syscalls = *settings;
 	call_meter_configure(&meter->calls, CALL_METER_MEMORY(meter->skeleton),
@@ -163,6 +169,7 @@ int ktally_syscalls_open(const struct ktally_options *given,
 	meter = (struct syscall_meter *)base;
 	meter->calls.kind = &syscall_kind;
 	meter->calls.columns.errors = true;
+	base->target.keys.own_key = "syscall";
 	meter->settings.filters = only != NULL;
 	bpf_meter_begin(&meter->calls.bpf, &options);
 	err = only ? syscall_set_parse(meter->settings.wanted, only, error) : 0;

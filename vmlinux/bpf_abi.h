@@ -38,6 +38,21 @@ enum bpf_map_type {
 #define ENOSYS 38
 #define MAX_ERRNO 4095
 #define SIGKILL 9
+#define SIGSYS 31
+
+/* The words of struct pt_regs, whose order ptrace has fixed. */
+enum register_word {
+
+	X86_BP = 4,
+	X86_BX = 5,
+	X86_R10 = 7,
+	X86_R9 = 8,
+	X86_R8 = 9,
+	X86_CX = 11,
+	X86_DX = 12,
+	X86_SI = 13,
+	X86_DI = 14,
+};
 
 struct bpf_perf_event_value {
 	__u64 counter;

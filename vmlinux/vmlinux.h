@@ -89,11 +89,12 @@ struct sigpending {
 };
 
 struct pt_regs___x86 {
-	unsigned long bp, bx, r10, r9, r8, ax, cx, dx, si, di, orig_ax;
+	unsigned long ax;
+	unsigned long orig_ax;
 };
 
 struct pt_regs___arm64 {
-	__u64 regs[31];
+
 	__s32 syscallno;
 };
 

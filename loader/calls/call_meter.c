@@ -114,7 +114,12 @@ static int take_cell(void *context, int cpu, const void *key_bytes, const void *
 		span->spread.errno_count = 1;
 		span->words[TIMING_ERRORS] = sums->calls;
 	}
-	take_calls(meter, cpu < 0 ? owner.cpu : cpu, sums);
+	if (key->range == UNTIMED) {
+		span->spread.range_count = 0;
+		span->words[TIMING_CALLS] = span->words[TIMING_UNTIMED] = sums->calls;
+	} else {
+		take_calls(meter, cpu < 0 ? owner.cpu : cpu, sums);
+	}
 	return add_scratch(meter, &owner, key->item, sums->seen_ns);
 }
 
@@ -239,11 +244,20 @@ static int decode(struct ktally_meter *base, const struct record_head *head, con
 	struct call_meter *meter = (struct call_meter *)base;
 	const struct call_record *call = payload;
 	const __u64 *extra = (const __u64 *)(call + 1);
+	static const struct ktally_column unfinished_column = {
+		.name = "unfinished", .unit = "count", .annotation = true};
+	bool unfinished = call->outcome == OUTCOME_UNFINISHED;
 	struct ktally_field *next = meter->fields;
 
 	(void)size;
 	next += add_time_fields(meter, call, extra, next);
 	next += add_event_fields(meter, head, extra, next);
+	/* Of an unfinished call only the time so far is known, and of an untimed one nothing. */
+	for (struct ktally_field *field = meter->fields; field < next; field++)
+		if (call->range == UNTIMED || (unfinished && field > meter->fields))
+			field->value.type = KTALLY_NULL;
+	*next++ = (struct ktally_field){&unfinished_column,
+					unfinished ? value_integer(1) : value_text(NULL)};
 	next += meter->kind->decode(meter, call,
 				    extra + meter->settings.extra_words - meter->own_words, record,
 				    keys, next);

@@ -6,7 +6,7 @@
 #include "meter/bpf_meter.h"
 
 #define MAX_OWN_FIELDS 12
-#define MAX_RECORD_FIELDS (4 + MAX_EVENTS + MAX_OWN_FIELDS)
+#define MAX_RECORD_FIELDS (5 + MAX_EVENTS + MAX_OWN_FIELDS)
 
 struct call_meter;
 

@@ -125,6 +125,8 @@ const char *errno_name(uint64_t code, char buffer[ERRNO_NAME_SIZE])
 	};
 	const char *name = strerrorname_np((int)code);
 
+	if (code == OUTCOME_SIGSYS)
+		return "SIGSYS";
 	if (code == OUTCOME_SOME_ERROR)
 		return "other";
 	if (!name && code - FIRST_KERNEL_ERRNO < ARRAY_SIZE(in_kernel))

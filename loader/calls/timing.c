@@ -77,8 +77,8 @@ static uint64_t clamp(uint64_t value, uint64_t low, uint64_t high)
 /* From the mean to the maximum; all null without a call. Returns how many columns that is. */
 static size_t show_distribution(const struct timing_span *span, struct ktally_value *values)
 {
-	uint64_t calls = span->words[TIMING_CALLS], min = ~span->inverted_min_ns,
-		 max = span->max_ns;
+	uint64_t calls = span->words[TIMING_CALLS] - span->words[TIMING_UNTIMED],
+		 min = ~span->inverted_min_ns, max = span->max_ns;
 
 	if (calls && span->spread.range_count) {
 		*values++ = number((span->words[TIMING_TOTAL_NS] + calls / 2) / calls);
@@ -107,7 +107,9 @@ static size_t show_span(const struct timing_columns *columns, const struct timin
 	values[next++] = number(words[TIMING_CALLS]);
 	if (columns->errors)
 		values[next++] = number(words[TIMING_ERRORS]);
-	values[next++] = number(words[TIMING_TOTAL_NS]);
+	if (!words[TIMING_UNTIMED] || words[TIMING_UNTIMED] < words[TIMING_CALLS])
+		values[next] = number(words[TIMING_TOTAL_NS]);
+	next++;
 	next += show_distribution(span, &values[next]);
 	values[next++] = number(words[TIMING_UNFINISHED] + timing->open);
 	values[next++] = number(words[TIMING_UNFINISHED_NS] + timing->open_ns);
@@ -143,6 +145,11 @@ static void show_sums(void *context, struct ktally_report *report, struct report
 	for (size_t i = 0; i < report->column_count; i++)
 		if (report->columns[i].unmeasured)
 			row->values[i].type = KTALLY_NULL;
+	if (row->view.kind == KTALLY_ROW_TOTAL && span->words[TIMING_UNTIMED])
+		report_add_note(report, arena_format(&report->arena,
+						     "%ju of the calls were refused or answered by "
+						     "a seccomp filter, and are in no time",
+						     (uintmax_t)span->words[TIMING_UNTIMED]));
 	if (columns->histogram)
 		spread_show_histogram(&span->spread, report, row);
 	if (columns->errors)

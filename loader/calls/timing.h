@@ -11,6 +11,7 @@
 enum timing_word {
 	TIMING_CALLS,
 	TIMING_ERRORS,
+	TIMING_UNTIMED, /* calls that have no duration */
 	TIMING_TOTAL_NS,
 	TIMING_UNFINISHED,
 	TIMING_UNFINISHED_NS,

@@ -89,9 +89,10 @@ int keys_parse(struct keys *keys, const char *list, uint32_t depth, struct ktall
 {
 	char name[64];
 
-	*keys = (struct keys){.depth = depth};
+	*keys = (struct keys){.depth = depth, .own_key = keys->own_key};
 	while (text_next_item(&list, name, sizeof(name))) {
-		int err = name[0] ? add_named(keys, name, error) : 0;
+		bool is_own = keys->own_key && !strcasecmp(name, keys->own_key);
+		int err = name[0] && !is_own ? add_named(keys, name, error) : 0;
 
 		if (err)
 			return err;

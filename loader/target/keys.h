@@ -49,6 +49,7 @@ struct key_column {
 struct keys {
 	bool by[KEY_COUNT];
 	uint32_t depth;
+	const char *own_key; /* set before parsing: the meter's, which is always there */
 	struct key_column columns[FIELD_COUNT];
 	size_t column_count;
 };
