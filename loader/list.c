@@ -2,19 +2,23 @@
 /* Listings of what this machine has. */
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "pmu/events.h"
+#include "pmu/tracefs.h"
 #include "report/report.h"
 #include "syscalls/names.h"
 #include "target/cgroup_walk.h"
 #include "target/target.h"
+#include "trace/format.h"
 
 struct listing {
 	struct ktally_report *report;
 	const char *pattern;
 	struct names *names;
+	int tracefs; /* negative where fields are not to be described */
 };
 
 static void add_columns(struct ktally_report *report, const char *key, const char *names)
@@ -46,18 +50,34 @@ static int add_texts(struct listing *listing, const char *const *texts, size_t s
 	return 0;
 }
 
-static int add_event(void *listing, const struct event_description *event)
+static int add_event(void *context, const struct event_description *event)
 {
+	struct listing *listing = context;
+	struct trace_format format = {0};
 	const char *texts[] = {event->name, event->kind, event->unavailable ? "no" : "yes",
 			       event->unavailable ? event->unavailable : event->description};
+	int err;
 
-	return add_texts(listing, texts, 2);
+	if (listing->tracefs >= 0 && strcmp(event->kind, "tracepoint") == 0 &&
+	    text_matches(listing->pattern, event->name) &&
+	    trace_format_read(&format, listing->tracefs, event->name) == 0)
+		texts[3] = trace_format_describe(&format);
+	err = add_texts(listing, texts, 2);
+	trace_format_free(&format);
+	return err;
 }
 
 static int list_events(struct listing *listing, struct ktally_error *error)
 {
+	int err;
+
+	/* Reading thousands of formats would slow the plain listing down. */
+	listing->tracefs = listing->pattern ? tracefs_open(SYSFS) : -1;
 	add_columns(listing->report, "event", "kind,available,description");
-	return event_catalogue_walk(SYSFS, add_event, listing) ? fail_memory(error) : 0;
+	err = event_catalogue_walk(SYSFS, add_event, listing);
+	if (listing->tracefs >= 0)
+		close(listing->tracefs);
+	return err ? fail_memory(error) : 0;
 }
 
 static int add_syscall(void *context, const struct syscall_description *call)

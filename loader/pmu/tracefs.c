@@ -118,7 +118,7 @@ int tracefs_walk(int tracefs, const char *subsystem_glob, const char *name_glob,
 	for (int i = 0; i < subsystems.count && !result; i++) {
 		const char *subsystem = subsystems.entries[i]->d_name;
 
-		if (fnmatch(subsystem_glob, subsystem, 0) != 0)
+		if (fnmatch(subsystem_glob, subsystem, FNM_CASEFOLD) != 0)
 			continue;
 		result = directory_list(&names, tracefs, "events/%s", subsystem);
 		if (result == -ENOTDIR || result == -ENOENT)
@@ -127,7 +127,7 @@ int tracefs_walk(int tracefs, const char *subsystem_glob, const char *name_glob,
 			const char *name = names.entries[j]->d_name;
 			int64_t id;
 
-			if (fnmatch(name_glob, name, 0) != 0)
+			if (fnmatch(name_glob, name, FNM_CASEFOLD) != 0)
 				continue;
 			id = read_id(tracefs, subsystem, name);
 			result = id > 0 ? visit(context, subsystem, name, (uint64_t)id) : (int)id;
