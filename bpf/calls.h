@@ -62,7 +62,8 @@ static __always_inline struct call_sums *row_or_overflow(const struct cpu_contro
 	cell->key.range = key->range;
 	cell->key.outcome = outcome;
 	cell->key.owner.kind = OWNER_OTHER;
-	atomic_add(shared.lost[LOSS_ROWS], count);
+	if (outcome != OUTCOME_UNFINISHED)
+		atomic_add(shared.lost[LOSS_ROWS], count);
 	return &cell->sums;
 }
 

@@ -16,6 +16,7 @@ struct syscall_meter {
 	struct call_meter calls;
 	struct syscalls_bpf *skeleton;
 	struct syscalls_settings settings;
+	bool has_blind_spot;
 	char name[NUMBER_NAME_SIZE]; /* of the record on its way, where these are made up */
 	char errno_name[ERRNO_NAME_SIZE];
 };
@@ -88,6 +89,11 @@ static const struct call_kind syscall_kind = {add_keys, show_keys, decode};
 static void describe(struct ktally_meter *meter, struct ktally_report *report)
 {
 	call_meter_describe(meter, report);
+	if (((struct syscall_meter *)meter)->has_blind_spot)
+		report_add_loss(
+			report, "open-calls", 1,
+			"calls in flight are found only in ktally's own pid namespace, so those of "
+			"other tasks are missing from \"unfinished\"; run it in the host's");
 	if (!meter->features.has[FEATURE_TASK_REGISTERS] && report->final)
 		report_add_note(report,
 				"calls that were in flight at the start are left out; seeing "
@@ -144,6 +150,7 @@ static int start(struct syscall_meter *meter, struct ktally_error *error)
 	if (BPF_METER_OPEN(bpf, syscalls, meter->skeleton))
 		return fail_memory(error);
 	configure(meter);
+	meter->has_blind_spot = !target_is_tasks(&bpf->meter.target) && in_own_pid_namespace();
 	err = call_meter_start(&meter->calls, CALL_METER_MEMORY(meter->skeleton), error);
 	if (err)
 		return err;
