@@ -46,15 +46,6 @@ __noinline int record_size(__u64 record, __u32 tracepoint)
 	return size < MAX_TRACE_BYTES ? size : MAX_TRACE_BYTES;
 }
 
-static __always_inline __u64 address_of(void *context)
-{
-	__u64 address;
-
-	/* To the verifier, what a helper wrote is a plain number. */
-	bpf_probe_read_kernel(&address, sizeof(address), &context);
-	return address;
-}
-
 /* `room` is a constant, as a reservation's size has to be. */
 static __always_inline bool send_within(void *context, struct task_struct *task,
 					const struct trace_key *key, __u64 now, __u32 size,
