@@ -39,7 +39,7 @@ static const char *const class_names[] = {
 	"%memory", "%stat", "%clock", "%creds",	  "%io",     "%sync",
 };
 
-static const struct call {
+static const struct known_call {
 	const char *name;
 	int numbers[ABI_COUNT];
 	unsigned int classes;
@@ -88,7 +88,7 @@ int syscall_number(enum syscall_abi abi, const char *name)
 	return -1;
 }
 
-static bool exists_here(const struct call *call)
+static bool exists_here(const struct known_call *call)
 {
 	return call->numbers[ABI_NATIVE] >= 0 || call->numbers[ABI_COMPAT] >= 0 ||
 	       call->numbers[ABI_X32] >= 0;
@@ -130,7 +130,7 @@ static bool add_number(__u64 *set, int abi, long number)
 	return true;
 }
 
-static bool add_call(__u64 *set, const struct call *call)
+static bool add_call(__u64 *set, const struct known_call *call)
 {
 	bool added = false;
 
