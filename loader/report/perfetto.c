@@ -192,7 +192,7 @@ void perfetto_write(const struct page *page)
 		write_loss_event(feed, page->report);
 	if (!page->report->final)
 		return;
-	buffer_text(page->out, "\n], \"displayTimeUnit\": \"ns\", \"otherData\": {\"zero_ns\": \"");
+	buffer_text(page->out, "\n], \"otherData\": {\"zero_ns\": \"");
 	buffer_integer(page->out, feed->timeline.zero_ns);
 	buffer_text(page->out, "\", \"lost\": ");
 	json_losses(page->out, page->report);
