@@ -132,7 +132,8 @@ static __always_inline struct call_cell *claim_cell(const struct cpu_control *cp
 	return cell;
 }
 
-static __always_inline void add_to_cell(const struct cpu_control *cpu, const struct call *call)
+static __always_inline void add_to_cell(const struct cpu_control *cpu,
+					const struct timed_call *call)
 {
 	struct call_cell *cell = claim_cell(cpu, &call->key);
 
@@ -146,7 +147,7 @@ static __always_inline void add_to_cell(const struct cpu_control *cpu, const str
 		cell->sums.extra[i] += call->extra[i];
 }
 
-static __always_inline void add_to_row(const struct cpu_control *cpu, const struct call *call)
+static __always_inline void add_to_row(const struct cpu_control *cpu, const struct timed_call *call)
 {
 	struct call_sums *row = row_or_overflow(cpu, &call->key, 1);
 
@@ -164,8 +165,8 @@ static __always_inline void add_to_row(const struct cpu_control *cpu, const stru
  * Completes a call of which the item and outcome are set. One that began before the meter was
  * enabled counts as unfinished. Returns false for one that is not to be counted.
  */
-static __always_inline bool call_close(struct call *call, struct task_struct *task, __u64 start_ns,
-				       __u64 now)
+static __always_inline bool call_close(struct timed_call *call, struct task_struct *task,
+				       __u64 start_ns, __u64 now)
 {
 	__u64 until_ns = calls_shared.until_ns;
 
@@ -194,7 +195,7 @@ static __always_inline bool call_close(struct call *call, struct task_struct *ta
  * For the one program of a meter that the kernel never runs twice at once on a CPU. It has the
  * cells to itself. Returns whether this CPU is measured.
  */
-static __always_inline bool call_count_alone(const struct call *call)
+static __always_inline bool call_count_alone(const struct timed_call *call)
 {
 	struct cpu_control *cpu = this_cpu();
 
@@ -208,7 +209,7 @@ static __always_inline bool call_count_alone(const struct call *call)
 }
 
 /* For any other program. Only if no meter's program counts alone may it have `use_cells`. */
-static __always_inline bool call_count_as_guest(const struct call *call, bool use_cells)
+static __always_inline bool call_count_as_guest(const struct timed_call *call, bool use_cells)
 {
 	struct cpu_control *cpu = this_cpu();
 
@@ -228,7 +229,7 @@ static __always_inline bool call_count_as_guest(const struct call *call, bool us
  * as for record_begin().
  */
 static __always_inline void call_send(void *context, struct task_struct *task,
-				      const struct call *call, const __u64 *own,
+				      const struct timed_call *call, const __u64 *own,
 				      const __u32 own_words)
 {
 	__u64 size = sizeof(struct call_record) + (calls.extra_words + own_words) * sizeof(__u64);

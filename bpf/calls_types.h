@@ -78,7 +78,7 @@ struct call_cell {
  * A call that is being counted; only the extra words in use exist. It is kept in its thread's
  * state: on the stack, older verifiers would follow each of its values along every path.
  */
-struct call {
+struct timed_call {
 	struct call_key key;
 	__u64 end_ns;
 	__u64 duration_ns;
@@ -86,7 +86,7 @@ struct call {
 	__u64 extra[MAX_EXTRA_WORDS];
 };
 
-#define CALL_WORDS (__builtin_offsetof(struct call, extra) / sizeof(__u64))
+#define CALL_WORDS (__builtin_offsetof(struct timed_call, extra) / sizeof(__u64))
 
 /* A call that is in progress now. */
 struct open_call {

@@ -32,7 +32,11 @@ struct {
 #ifndef PROBED_READS
 #define DIRECT_READS true
 #define PEEK(from, field) ((from)->field)
+#ifdef __clang_analyzer__ /* it cannot know that a field has 1, 2, 4 or 8 bytes */
+#define PEEK_INT(from, field) ((__u64)(from)->field)
+#else
 #define PEEK_INT(from, field) BPF_CORE_READ_BITFIELD(from, field)
+#endif
 #else
 #define DIRECT_READS false
 #define PEEK(from, field) BPF_CORE_READ(from, field)

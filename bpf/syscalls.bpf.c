@@ -14,9 +14,9 @@ static __always_inline __u64 *meter_clock(struct task_state *state)
 	return state->meter.phase == PHASE_INSIDE ? &state->meter.words[syscalls.clock_at] : NULL;
 }
 
-static __always_inline struct call *call_of(struct task_state *state)
+static __always_inline struct timed_call *call_of(struct task_state *state)
 {
-	return (struct call *)state->meter.words;
+	return (struct timed_call *)state->meter.words;
 }
 
 static __always_inline __u64 *record_words(struct task_state *state)
@@ -156,7 +156,7 @@ int BPF_PROG(syscall_exit, struct pt_regs *registers, long raw_result)
 	struct task_struct *task = current_task();
 	struct task_state *state = task_state_find(task);
 	bool timed = state && state->meter.phase == PHASE_INSIDE;
-	struct call *call;
+	struct timed_call *call;
 	__s64 result;
 	__u64 now;
 
@@ -245,7 +245,7 @@ int calls_list(struct bpf_iter__task *context)
 	struct task_struct *task = context->task;
 	struct open_call open = {};
 	struct task_state *state;
-	struct call call = {};
+	struct timed_call call = {};
 	__u64 start_ns;
 
 	state = task && !is_walker(task) ? task_state_find(task) : NULL;

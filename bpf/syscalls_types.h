@@ -32,12 +32,12 @@ enum syscall_phase {
 	PHASE_OUTSIDE,
 };
 
-/* Only the words in use exist: a struct call; for records, the arguments; the clock and two
+/* Only the words in use exist: a struct timed_call; for records, the arguments; the clock and two
  * snapshots. */
 struct syscall_task {
 	__u64 phase;
 	__u64 start_ns;
 	__u64 listed_ns; /* the meter's until_ns, if it was disabled with this call unfinished */
-	__u64 words[sizeof(struct call) / sizeof(__u64) + SYSCALL_RECORD_WORDS +
+	__u64 words[sizeof(struct timed_call) / sizeof(__u64) + SYSCALL_RECORD_WORDS +
 		    3 * MAX_CLOCK_WORDS];
 };
