@@ -169,6 +169,7 @@ static __always_inline bool same_owner(const struct owner *a, const struct owner
 {
 	const __u64 *x = (const __u64 *)a, *y = (const __u64 *)b;
 
+	/* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): words of a struct */
 	if (x[0] != y[0] || x[1] != y[1])
 		return false;
 	return !rows_are_by_task() ||
