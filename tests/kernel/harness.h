@@ -30,8 +30,9 @@
 /* The same for the completed calls and the errors in a row of `ktally syscalls`. */
 #define expect_syscalls(report, calls, errors, ...)                                                \
 	do {                                                                                       \
-		expect_equal(printed_value(printed_row(report, __VA_ARGS__), "calls"), calls);     \
-		expect_equal(printed_value(printed_row(report, __VA_ARGS__), "errors"), errors);   \
+		json_object *matching = printed_row(report, __VA_ARGS__);                          \
+		expect_equal(printed_value(matching, "calls"), calls);                             \
+		expect_equal(printed_value(matching, "errors"), errors);                           \
 	} while (0)
 
 #define expect_no_loss(report)                                                                     \

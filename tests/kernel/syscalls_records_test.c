@@ -148,9 +148,10 @@ Test(syscalls_records, stopped_reader_drops_and_counts_while_the_target_runs_on)
 		     300000);
 }
 
-Test(syscalls_records, ktally_leaves_its_own_calls_out)
+Test(syscalls_records, ktally_leaves_its_own_calls_out_of_the_records)
 {
-	struct run *run = run_start("syscalls --calls --cgroup $CG/" CHILD_CGROUP " -I 20");
+	struct run *run =
+		run_start("syscalls --calls --cgroup $CG/" CHILD_CGROUP " --by process -I 20");
 	const char *own = sandbox_text("%d", run->child->pid);
 	size_t own_records = 0;
 
@@ -161,5 +162,7 @@ Test(syscalls_records, ktally_leaves_its_own_calls_out)
 		own_records += strcmp(printed_key(run->records[i], "pid"), own) == 0;
 	cr_expect_gt(run->record_count, 3);
 	expect_equal(own_records, 0);
-	expect_equal(printed_total(run->final, "calls"), run->record_count);
+	expect_equal(printed_total(run->final, "calls") -
+			     printed_sum(run->final, "calls", "pid=%s", own),
+		     run->record_count);
 }
