@@ -170,17 +170,11 @@ static void add_key(struct text_table *table, size_t key, enum key_role role)
 		table->grid.column_count--;
 }
 
-static bool has_one_abi(const struct text_table *table)
+static bool has_usual_abi(const struct text_table *table)
 {
-	const char *first = NULL;
-
-	for (size_t line = 1; line < table->grid.line_count; line++) {
-		const char *abi = key_text(table->report, table->rows[line], "abi");
-
-		if (first && abi && strcmp(first, abi) != 0)
+	for (size_t line = 1; line < table->grid.line_count; line++)
+		if (!abi_is_usual(key_text(table->report, table->rows[line], "abi")))
 			return false;
-		first = first ?: abi;
-	}
 	return true;
 }
 
@@ -193,7 +187,7 @@ static void add_keys(struct text_table *table)
 
 		if (i == find_key(report, "cgroup") && is_by_workload(report))
 			add_workload(table);
-		if (role != KEY_MERGED && (i != find_key(report, "abi") || !has_one_abi(table)))
+		if (role != KEY_MERGED && (i != find_key(report, "abi") || !has_usual_abi(table)))
 			add_key(table, i, role);
 	}
 }

@@ -180,15 +180,11 @@ static void write_other_fields(struct feed *feed, const struct ktally_record *re
 	}
 }
 
-/* Nearly all calls have one ABI, so only those that differ from the first are marked. */
 static void write_other_abi(struct feed *feed, const struct ktally_record *record)
 {
 	const char *abi = layout_text(&feed->layout, record, ROLE_ABI);
-	char *usual = feed->text.first_abi;
 
-	if (abi && !*usual)
-		snprintf(usual, sizeof(feed->text.first_abi), "%s", abi);
-	if (abi && strcmp(abi, usual) != 0) {
+	if (!abi_is_usual(abi)) {
 		buffer_text(&feed->out, " abi=");
 		escape_terminal(&feed->out, abi);
 	}
