@@ -34,8 +34,8 @@ static __always_inline bool syscall_is_wanted(__u64 item)
 		return true;
 	barrier_var(bit);
 	if ((__u32)item >= FILTERED_NUMBERS || bit >= ABI_COUNT * FILTERED_NUMBERS)
-		return false;
-	return syscalls.wanted[bit / 64] >> bit % 64 & 1;
+		return syscalls.excludes;
+	return (syscalls.wanted[bit / 64] >> bit % 64 & 1) != syscalls.excludes;
 }
 
 /* Negative outside of a call. */

@@ -23,6 +23,7 @@ struct syscalls_settings {
 	__u32 clock_at;
 	__u32 snapshot_at;
 	__u8 filters;
+	__u8 excludes; /* `wanted` holds the calls that are not */
 	__u8 arm64;
 };
 

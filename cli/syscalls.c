@@ -25,7 +25,8 @@ static int run_syscalls(struct request *request)
 
 static const struct option_spec syscall_specs[] = {
 	{"only", 0, "CALL,...", option_set_list, offsetof(struct syscall_settings, only),
-	 "names, numbers or classes such as %file and %net (see ktally list syscalls); repeatable"},
+	 "names, numbers or classes such as %file and %net (see ktally list syscalls); "
+	 "repeatable. With ! in front, all but those"},
 	{0},
 };
 static const struct option_group syscall_options = {"System calls", syscall_specs};

@@ -51,7 +51,8 @@ static const struct option_spec trace_specs[] = {
 	 "add the stack to each record"},
 	{0},
 };
-static const struct option_group trace_options = {"Records", trace_specs};
+static const struct option_group trace_options = {
+	"Records (a wakeup is the waker's, and a switch is the leaving task's)", trace_specs};
 
 static const struct option_group *const groups[] = {&trace_options, MEASURING_OPTIONS, NULL};
 
@@ -67,7 +68,7 @@ static const struct example examples[] = {
 
 const struct verb trace_verb = {
 	.name = "trace",
-	.summary = "Record the hits of tracepoints, with their fields",
+	.summary = "Record the tracepoints that the target hits while it runs",
 	.usage = "TRACEPOINT... [target] [options] [-- COMMAND ARGS...]",
 	.groups = groups,
 	.examples = examples,

@@ -112,7 +112,8 @@ struct ktally_call_options {
 #define KTALLY_CALLS_HISTOGRAM 2U /* give each row its histogram */
 #define KTALLY_CALLS_STACKS 4U	  /* give each record its stack */
 
-/* `only` lists names, numbers and classes, such as "read,%net"; NULL is all. `calls` may be NULL.
+/* `only` lists names, numbers and classes, such as "read,%net", or after a "!" those to leave out;
+ * NULL is all. `calls` may be NULL.
  */
 int ktally_syscalls_open(const struct ktally_options *options,
 			 const struct ktally_call_options *calls, const char *only,

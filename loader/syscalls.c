@@ -178,8 +178,11 @@ int ktally_syscalls_open(const struct ktally_options *given,
 	meter->calls.columns.errors = true;
 	base->target.keys.own_key = "syscall";
 	meter->settings.filters = only != NULL;
+	meter->settings.excludes = only && only[0] == '!';
 	bpf_meter_begin(&meter->calls.bpf, &options);
-	err = only ? syscall_set_parse(meter->settings.wanted, only, error) : 0;
+	err = only ? syscall_set_parse(meter->settings.wanted, only + meter->settings.excludes,
+				       error)
+		   : 0;
 	err = err ?: call_meter_prepare(&meter->calls, &options, calls, error) ?: start(meter, error);
 	bpf_meter_end(&meter->calls.bpf);
 	return meter_deliver(base, err, out);

@@ -10,7 +10,7 @@
 struct text_memory {
 	time_t minute; /* that `local` stands for */
 	struct tm local;
-	char first_abi[16];
+
 	bool after_report;
 };
 

@@ -5,9 +5,11 @@
 #include <stdlib.h>
 
 #include "report/heading.h"
+#include "report/scale.h"
 #include "report/wrap.h"
 
 #define INDENT 2
+#define UNFINISHED_SHOWN 3
 
 /* Writes the line, and leaves it empty. */
 static void finish_line(const struct page *page, struct buffer *line)
@@ -61,11 +63,55 @@ static void write_reason(const struct page *page, size_t index)
 	finish_line(page, &line);
 }
 
+static const char *called_name(const struct ktally_report *report, const struct report_row *row)
+{
+	for (size_t i = 0; i < report->key_count; i++)
+		if (row->keys[i].type == KTALLY_TEXT && (!strcmp(report->keys[i].name, "syscall") ||
+							 !strcmp(report->keys[i].name, "function")))
+			return row->keys[i].text;
+	return NULL;
+}
+
+/* A call that hangs has no completed time, so its row sorts last and may have been cut. */
+static void write_unfinished(const struct page *page)
+{
+	const struct ktally_report *report = page->report;
+	size_t column = report_find_column(report, "unfinished_ns");
+	int64_t least_ns = (report->end_ns - report->start_ns) / 10;
+	const struct report_row *longest[UNFINISHED_SHOWN] = {0};
+	struct buffer line = {0};
+
+	for (size_t i = 0; column < report->column_count && i < report->row_count; i++) {
+		const struct report_row *row = report->rows[i];
+
+		if (row->values[column].type != KTALLY_INTEGER ||
+		    row->values[column].integer <= least_ns || !called_name(report, row))
+			continue;
+		for (size_t place = 0; row && place < UNFINISHED_SHOWN; place++) {
+			const struct report_row *holder = longest[place];
+
+			if (holder && holder->values[column].integer >= row->values[column].integer)
+				continue;
+			longest[place] = row;
+			row = holder;
+		}
+	}
+	for (size_t place = 0; place < UNFINISHED_SHOWN && longest[place]; place++) {
+		buffer_text(&line, place ? ", " : "longest unfinished: ");
+		buffer_text(&line, called_name(report, longest[place]));
+		buffer_text(&line, " ");
+		buffer_text(&line, scale_value(&longest[place]->values[column], "ns").text);
+	}
+	if (longest[0])
+		finish_line(page, &line);
+}
+
 void footer_write(const struct page *page)
 {
 	const struct ktally_report *report = page->report;
 	struct buffer line = {0};
 
+	write_unfinished(page);
 	for (size_t i = 0; i < report->loss_count; i++) {
 		buffer_text(&line, "lost: ");
 		buffer_unsigned(&line, report->losses[i].count);

@@ -81,3 +81,8 @@ struct heading heading_of(const struct ktally_report *report, size_t column)
 	heading.rank = rank_among_calls(report, column, heading.rank);
 	return heading;
 }
+
+bool abi_is_usual(const char *abi)
+{
+	return !abi || !strcmp(abi, "x86_64") || !strcmp(abi, "arm64");
+}

@@ -12,3 +12,6 @@ struct heading {
 };
 
 struct heading heading_of(const struct ktally_report *report, size_t column);
+
+/* Text names a call's ABI only if it is not the plain 64-bit one. NULL counts as that. */
+bool abi_is_usual(const char *abi);

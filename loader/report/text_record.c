@@ -2,6 +2,7 @@
 /* A line per record, for people: when, who, where, and what happened. */
 #include "base/clock.h"
 #include "report/escape.h"
+#include "report/heading.h"
 #include "report/scale.h"
 #include "report/writer.h"
 

@@ -286,3 +286,21 @@ Test(syscalls_count, fallbacks_give_the_same_answers)
 	expect_equal(printed_value(run->records[32], "arg0"), 999);
 	run_expect_refusal(125, "BPF", "ktally syscalls --fallback no-bpf -- actor say 1 ran");
 }
+
+Test(syscalls_count, only_with_an_exclamation_mark_takes_all_others)
+{
+	json_object *report = count_only("!getppid,%net");
+
+	expect_equal(printed_count(report, "syscall=getppid"), 0);
+	expect_equal(printed_count(report, "syscall=listen"), 0);
+	expect_syscalls(report, 1, 1, "syscall=999");
+}
+
+Test(syscalls_count, text_points_out_a_call_that_hangs)
+{
+	struct child *actor = actor_start("calls 1");
+
+	actor_settle(actor);
+	cr_expect(strstr(child_output("ktally syscalls -p %d -d 20ms", actor->pid),
+			 "longest unfinished: read "));
+}
