@@ -4,6 +4,7 @@
 #include <bpf/bpf.h>
 #include <sched.h>
 #include <string.h>
+#include <sys/mount.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -55,8 +56,36 @@ int trace_hooks_attach(struct trace_hooks *hooks, const struct bpf_program *prog
 	return 0;
 }
 
+/* A BPF file system that is mounted nowhere, and ends with its descriptor. Negative on failure. */
+static int open_private_bpffs(void)
+{
+	int context = fsopen("bpf", FSOPEN_CLOEXEC), fd = -1;
+
+	if (context < 0)
+		return -1;
+	if (fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0)
+		fd = fsmount(context, FSMOUNT_CLOEXEC, 0);
+	close(context);
+	return fd;
+}
+
+/*
+ * The last close of a link waits for RCU, up to a tenth of a second each time. If its last holder
+ * is a pin instead, the kernel does that in the background. Without the right to mount, we wait.
+ */
 void trace_hooks_detach(struct trace_hooks *hooks)
 {
-	while (hooks->count)
-		close(hooks->links[--hooks->count]);
+	int pins = hooks->count ? open_private_bpffs() : -1;
+
+	while (hooks->count) {
+		int link = hooks->links[--hooks->count];
+		char path[64];
+
+		snprintf(path, sizeof(path), "/proc/self/fd/%d/%d", pins, link);
+		if (pins >= 0)
+			bpf_obj_pin(link, path);
+		close(link);
+	}
+	if (pins >= 0)
+		close(pins);
 }
