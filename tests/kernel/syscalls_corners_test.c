@@ -98,7 +98,7 @@ Test(syscalls_corners, program_of_32_bits_has_its_own_table)
 	expect_syscalls(report, 1, 0, "syscall=getppid abi=" COMPAT);
 	expect_syscalls(report, 1, 1, "syscall=close abi=" COMPAT);
 	expect_equal(unfinished(report, "exit"), 1);
-	cr_assert_eq(run->record_count, 3);
+	cr_assert_eq(run->record_count, 4);
 	expect_equal(printed_value(run->records[2], "arg0"), 200);
 	expect_equal(printed_value(run->records[2], "result"), -EBADF);
 }
@@ -216,7 +216,7 @@ Test(syscalls_corners, call_of_a_killed_task_is_unfinished)
 	expect_equal(unfinished(report, "clock_nanosleep"), 1);
 }
 
-Test(syscalls_corners, calls_that_a_filter_refuses_take_no_time)
+Test(syscalls_corners, calls_that_a_filter_refuses_are_counted_without_a_time)
 {
 	json_object *report = run_report(
 		"syscalls -- actor catch %d filter %d %u filter %d %u filter %d %u calls 5 "
@@ -227,12 +227,28 @@ Test(syscalls_corners, calls_that_a_filter_refuses_take_no_time)
 
 	expect_syscalls(report, 8, 8, "syscall=getppid");
 	expect_equal(printed_errno(refused, "EACCES"), 8);
-	expect_equal(printed_value(refused, "max_ns"), 0);
-	expect_equal(printed_sum(report, "calls", "syscall=getsid"), 3);
-	expect_equal(printed_sum(report, "total_ns", "syscall=getsid"), 0);
+	cr_expect(printed_is_null(refused, "total_ns") && printed_is_null(refused, "max_ns"));
+	expect_syscalls(report, 3, 3, "syscall=getsid");
+	expect_equal(printed_errno(printed_row(report, "syscall=getsid"), "SIGSYS"), 3);
 	expect_syscalls(report, 3, 0, "syscall=rt_sigreturn");
 	expect_syscalls(report, 1, 0, "syscall=getpgid");
 	expect_equal(clones(report), 2);
+}
+
+Test(syscalls_corners, refused_calls_do_not_dilute_the_times_of_their_row)
+{
+	json_object *report =
+		run_report("syscalls --off-cpu --hist --only clock_nanosleep -- actor sleep 20 "
+			   "filter %d %u repeat 9 { sleep 20 }",
+			   SYS_clock_nanosleep, SECCOMP_RET_ERRNO | EPERM);
+	json_object *row = printed_row(report, "syscall=clock_nanosleep");
+
+	expect_syscalls(report, 10, 9, "syscall=clock_nanosleep");
+	cr_expect_geq(printed_value(row, "total_ns"), 20 * MILLISECOND_NS);
+	expect_equal(printed_value(row, "mean_ns"), printed_value(row, "total_ns"));
+	expect_equal(printed_value(row, "min_ns"), printed_value(row, "total_ns"));
+	expect_equal(printed_value(row, "p50_ns"), printed_value(row, "total_ns"));
+	expect_equal(printed_histogram(row, 0, INT64_MAX), 1);
 }
 
 /* `before` and `after` are readings of the clock around the start of a call, and its end. */
@@ -308,7 +324,8 @@ Test(syscalls_corners, times_are_right_inside_a_time_namespace)
 	expect_syscalls(report, 1, 0, "syscall=clock_nanosleep");
 	expect_between(printed_sum(report, "unfinished_ns", "syscall=ppoll"), 1,
 		       printed_duration_ns(report));
-	cr_assert_eq(run->record_count, 1);
-	expect_between(printed_integer(run->records[0], "time_ns"), before,
-		       clock_ns(CLOCK_REALTIME));
+	cr_assert_eq(run->record_count, 2);
+	for (size_t i = 0; i < run->record_count; i++)
+		expect_between(printed_integer(run->records[i], "time_ns"), before,
+			       clock_ns(CLOCK_REALTIME));
 }

@@ -271,6 +271,14 @@ Test(syscalls_count, pids_are_the_callers_inside_and_outside_a_namespace)
 	cr_expect_str_eq(printed_key(inside->records[0], "pid"), "1");
 }
 
+Test(syscalls_count, pid_namespace_that_hides_open_calls_is_reported)
+{
+	json_object *report = run_once("actor isolate exec ktally syscalls -d 10ms --cgroup $CG/%s",
+				       sandbox_cgroup("web"));
+
+	cr_expect_gt(printed_lost(report, "open-calls"), 0);
+}
+
 Test(syscalls_count, fallbacks_give_the_same_answers)
 {
 	struct run *run = run_start(

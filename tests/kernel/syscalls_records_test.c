@@ -77,6 +77,26 @@ Test(syscalls_records, slower_keeps_the_slow_records_with_their_start_and_cause)
 	cr_expect_geq(printed_value(record, "cs"), 1);
 }
 
+Test(syscalls_records, call_that_is_open_at_the_end_has_one_record_and_no_result)
+{
+	struct child *actor = actor_start("name sleeper");
+	struct run *run = run_start("syscalls --calls --only ppoll -I 20 -p %d", actor->pid);
+	json_object *report, *record;
+
+	actor_send(actor, "syscall %d,0,0,0,0,8", SYS_ppoll);
+	actor_await_call(actor->pid, SYS_ppoll);
+	run_fence(run);
+	report = run_stop(run);
+	cr_assert_eq(run->record_count, 1);
+	record = run->records[0];
+	cr_expect_str_eq(printed_key(record, "tid"), sandbox_text("%d", actor->pid));
+	cr_expect_str_eq(printed_key(record, "comm"), "sleeper");
+	cr_expect_str_eq(text_value(record, "result"), "null");
+	expect_equal(printed_value(record, "unfinished"), 1);
+	expect_equal(printed_value(record, "arg4"), 8);
+	expect_equal(printed_value(record, "duration_ns"), printed_total(report, "unfinished_ns"));
+}
+
 Test(syscalls_records, stack_holds_the_callers_address)
 {
 	struct child *actor = actor_start("name caller");
@@ -148,6 +168,11 @@ Test(syscalls_records, stopped_reader_drops_and_counts_while_the_target_runs_on)
 		     300000);
 }
 
+static int64_t calls_of_others(json_object *report, const char *column, const char *pid)
+{
+	return printed_total(report, column) - printed_sum(report, column, "pid=%s", pid);
+}
+
 Test(syscalls_records, ktally_leaves_its_own_calls_out_of_the_records)
 {
 	struct run *run =
@@ -162,7 +187,7 @@ Test(syscalls_records, ktally_leaves_its_own_calls_out_of_the_records)
 		own_records += strcmp(printed_key(run->records[i], "pid"), own) == 0;
 	cr_expect_gt(run->record_count, 3);
 	expect_equal(own_records, 0);
-	expect_equal(printed_total(run->final, "calls") -
-			     printed_sum(run->final, "calls", "pid=%s", own),
+	expect_equal(calls_of_others(run->final, "calls", own) +
+			     calls_of_others(run->final, "unfinished", own),
 		     run->record_count);
 }
