@@ -8,6 +8,10 @@
 #include "meter/bpf_meter.h"
 #include "trace/hooks.h"
 
+/* The analyzer takes a function that only a system header declares to free nothing. */
+/* NOLINTNEXTLINE(readability-redundant-declaration) */
+void bpf_object__destroy_skeleton(struct bpf_object_skeleton *s);
+
 #include "trace.skel.h"
 #include "trace_probed.skel.h"
 
@@ -234,23 +238,23 @@ static int start(struct trace_meter *meter, struct ktally_error *error)
 	return err ?: attach(meter, error);
 }
 
-int ktally_trace_open(const struct ktally_options *given,
-		      const struct ktally_trace_options *given_trace, struct ktally_meter **out,
+int ktally_trace_open(const struct ktally_options *options,
+		      const struct ktally_trace_options *trace, struct ktally_meter **meter,
 		      struct ktally_error *error)
 {
-	struct ktally_options options;
-	struct ktally_trace_options trace;
+	struct ktally_options common;
+	struct ktally_trace_options own;
 	struct ktally_meter *base = NULL;
-	struct trace_meter *meter;
-	int err = options_import(&options, sizeof(options), given, error);
+	struct trace_meter *made;
+	int err = options_import(&common, sizeof(common), options, error);
 
-	err = err ?: options_import(&trace, sizeof(trace), given_trace, error);
-	err = err ?: meter_create(&base, sizeof(*meter), &trace_type, error);
+	err = err ?: options_import(&own, sizeof(own), trace, error);
+	err = err ?: meter_create(&base, sizeof(*made), &trace_type, error);
 	if (err)
-		return meter_deliver(base, err, out);
-	meter = (struct trace_meter *)base;
-	bpf_meter_begin(&meter->bpf, &options);
-	err = prepare(meter, &options, &trace, error) ?: start(meter, error);
-	bpf_meter_end(&meter->bpf);
-	return meter_deliver(base, err, out);
+		return meter_deliver(base, err, meter);
+	made = (struct trace_meter *)base;
+	bpf_meter_begin(&made->bpf, &common);
+	err = prepare(made, &common, &own, error) ?: start(made, error);
+	bpf_meter_end(&made->bpf);
+	return meter_deliver(base, err, meter);
 }
