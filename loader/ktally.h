@@ -119,6 +119,31 @@ int ktally_syscalls_open(const struct ktally_options *options,
 			 const struct ktally_call_options *calls, const char *only,
 			 struct ktally_meter **meter, struct ktally_error *error);
 
+struct ktally_funcs_options {
+	size_t size;
+	const char *const *specs; /* each "[BINARY:]GLOB" */
+	size_t spec_count;
+	const char *program; /* the file that a KTALLY_SELECT_COMMAND is about to execute */
+	const char *returns; /* "auto" (the default), "trampoline" or "exits" */
+	const char *scope;   /* of the probes: "auto" (the default), "file" or "process" */
+	uint64_t flags;
+	/* Called now and then while the open attaches probes one by one. */
+	void (*progress)(void *progress_context, size_t done, size_t total);
+	void *progress_context;
+};
+
+#define KTALLY_FUNCS_TREE 1U	   /* a row per path of callers */
+#define KTALLY_FUNCS_COUNT_ONLY 2U /* probe entries alone; times are null */
+
+/* Closing this meter can take long, so write its last report first. `calls` may be NULL. */
+int ktally_funcs_open(const struct ktally_options *options, const struct ktally_call_options *calls,
+		      const struct ktally_funcs_options *funcs, struct ktally_meter **meter,
+		      struct ktally_error *error);
+/* What that meter would probe now, and how. `options` may be NULL, or select processes. */
+int ktally_funcs_list(const struct ktally_options *options,
+		      const struct ktally_funcs_options *funcs, struct ktally_report **report,
+		      struct ktally_error *error);
+
 struct ktally_trace_options {
 	size_t size;
 	const char *tracepoints; /* "sched:sched_switch,block:*" */
