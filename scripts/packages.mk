@@ -8,7 +8,8 @@ install_then_make = scripts/install-packages $(1) || exit; \
 
 NEEDS_build = gcc=$(firstword $(CC)) clang=$(firstword $(CLANG)) bpftool=$(BPFTOOL) \
 	libc6-dev=stdio.h libbpf-dev=bpf/libbpf.h libjson-c-dev=json-c/json.h \
-	libpfm4-dev=perfmon/pfmlib.h
+	libpfm4-dev=perfmon/pfmlib.h libdw-dev=elfutils/libdw.h libelf-dev=libelf.h \
+	libiberty-dev=libiberty/demangle.h libzydis-dev=Zydis/Zydis.h
 NEEDS_test = libcriterion-dev=criterion/criterion.h
 NEEDS_lint = clang-format=clang-format clang-tidy=clang-tidy shellcheck=shellcheck
 
