@@ -11,9 +11,12 @@ NEEDS_build = gcc=$(firstword $(CC)) clang=$(firstword $(CLANG)) bpftool=$(BPFTO
 	libpfm4-dev=perfmon/pfmlib.h libdw-dev=elfutils/libdw.h libelf-dev=libelf.h \
 	libiberty-dev=libiberty/demangle.h libzydis-dev=Zydis/Zydis.h
 NEEDS_test = libcriterion-dev=criterion/criterion.h
+NEEDS_workloads = g++=$(firstword $(CXX)) golang-go=$(GO) rustc=$(RUSTC) lld=ld.lld \
+	binutils=$(OBJCOPY)
 NEEDS_lint = clang-format=clang-format clang-tidy=clang-tidy shellcheck=shellcheck
 
-$(addprefix $(BUILD)/found/,build test lint): $(BUILD)/found/%:
-	$(Q)CC='$(CC) $(CPPFLAGS)' scripts/require $* $(NEEDS_$*) && mkdir -p $(@D) && touch $@
+$(addprefix $(BUILD)/found/,build test workloads lint): $(BUILD)/found/%:
+	$(Q)CC='$(CC) $(CPPFLAGS)' scripts/require $(*:workloads=test) $(NEEDS_$*) && \
+		mkdir -p $(@D) && touch $@
 
 $(LIBRARY_OBJECTS) $(CLI_OBJECTS) $(BPF_SOURCES:bpf/%.c=build/bpf/%.o): | $(BUILD)/found/build
