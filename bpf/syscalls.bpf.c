@@ -24,13 +24,6 @@ static __always_inline __u64 *record_words(struct task_state *state)
 	return &state->meter.words[syscalls.record_at];
 }
 
-static __always_inline bool is_measured(struct task_struct *task)
-{
-	struct owner owner = {};
-
-	return owner_select(&owner, task);
-}
-
 /* A command is not measured before its exec, but that call is its first. */
 static __always_inline struct task_state *state_if_wanted(struct task_struct *task)
 {

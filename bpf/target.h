@@ -146,6 +146,13 @@ static __always_inline bool owner_select(struct owner *owner, struct task_struct
 	return true;
 }
 
+static __always_inline bool is_measured(struct task_struct *task)
+{
+	struct owner owner = {};
+
+	return owner_select(&owner, task);
+}
+
 /* As owner_select(), and the rest of `owner` too, but for its CPU. */
 static __always_inline bool owner_of(struct owner *owner, struct task_struct *task)
 {

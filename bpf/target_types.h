@@ -116,6 +116,7 @@ enum note_kind {
 	NOTE_CPU_CHANGING,
 	NOTE_MEMBERS_ENDED,
 	NOTE_SWITCH_UNSEEN,
+	NOTE_NEW_CODE, /* a measured task has forked or called exec */
 };
 
 #define NOTE_NAME_SIZE 257

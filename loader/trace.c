@@ -21,7 +21,7 @@ struct trace_meter {
 	struct bpf_meter bpf;
 	struct trace_bpf *skeleton;
 	struct tracepoints tracepoints;
-	struct trace_hooks hooks;
+	struct links hooks;
 };
 
 struct record_counts {
@@ -131,7 +131,7 @@ static void release(struct ktally_meter *base)
 {
 	struct trace_meter *meter = (struct trace_meter *)base;
 
-	trace_hooks_detach(&meter->hooks);
+	links_abandon(&meter->hooks);
 	bpf_meter_release(base);
 	trace_bpf__destroy(meter->skeleton);
 	tracepoints_free(&meter->tracepoints);

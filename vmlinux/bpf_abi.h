@@ -32,6 +32,7 @@ enum bpf_map_type {
 #define BPF_RB_NO_WAKEUP 1
 #define BPF_RB_FORCE_WAKEUP 2
 #define BPF_RB_AVAIL_DATA 0
+#define CLONE_THREAD 0x10000
 #define CLONE_INTO_CGROUP (1ULL << 33)
 
 #define ENOENT 2
@@ -43,6 +44,7 @@ enum bpf_map_type {
 /* The words of struct pt_regs, whose order ptrace has fixed. */
 enum register_word {
 
+	X86_R14 = 1,
 	X86_BP = 4,
 	X86_BX = 5,
 	X86_R10 = 7,
@@ -52,6 +54,12 @@ enum register_word {
 	X86_DX = 12,
 	X86_SI = 13,
 	X86_DI = 14,
+	X86_IP = 16,
+	X86_FLAGS = 18,
+	X86_SP = 19,
+	ARM64_X28 = 28,
+	ARM64_SP = 31,
+	ARM64_PC = 32,
 };
 
 struct bpf_perf_event_value {

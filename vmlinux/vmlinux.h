@@ -78,6 +78,14 @@ struct thread_info {
 	__u32 status; /* x86 */
 };
 
+struct mm_struct {
+	unsigned long exec_vm;
+};
+
+struct uprobe_task {
+	unsigned int depth;
+};
+
 struct seccomp {
 	int mode;
 };
@@ -118,6 +126,9 @@ struct task_struct {
 	struct signal_struct *signal;
 	struct sigpending pending;
 	struct seccomp seccomp;
+	__u64 self_exec_id;
+	struct mm_struct *mm;
+	struct uprobe_task *utask;
 	struct css_set *cgroups;
 };
 

@@ -123,16 +123,16 @@ static int take_cell(void *context, int cpu, const void *key_bytes, const void *
 	return add_scratch(meter, &owner, key->item, sums->seen_ns);
 }
 
-static int take_open_call(void *context, const void *record)
+int call_meter_add_unfinished(struct call_meter *meter, const struct open_call *call, bool ended)
 {
-	struct call_meter *meter = context;
-	const struct open_call *open = record;
+	struct timing *timing = meter->scratch;
 
-	if (!cpu_list_has(&meter->bpf.meter.target.cpus, open->owner.cpu))
+	if (!cpu_list_has(&meter->bpf.meter.target.cpus, call->owner.cpu))
 		return 0;
-	meter->scratch->open = 1;
-	meter->scratch->open_ns = open->so_far_ns;
-	return add_scratch(meter, &open->owner, open->item, 0);
+	*(ended ? &timing->interval.words[TIMING_UNFINISHED] : &timing->open) = 1;
+	*(ended ? &timing->interval.words[TIMING_UNFINISHED_NS] : &timing->open_ns) =
+		call->so_far_ns;
+	return add_scratch(meter, &call->owner, call->item, 0);
 }
 
 static int list_open_calls(struct call_meter *meter, struct ktally_error *error)
@@ -142,9 +142,8 @@ static int list_open_calls(struct call_meter *meter, struct ktally_error *error)
 	ledger_each(&meter->bpf.meter.ledger, timing_forget_open);
 	if (meter->columns.times_unmeasured)
 		return 0;
-	err = programs_walk(&meter->bpf.programs, "calls_list", sizeof(struct open_call),
-			    take_open_call, meter);
-	return err ? fail(error, EIO, "cannot walk the tasks: %s", strerror(-err)) : 0;
+	err = meter->kind->list_open(meter);
+	return err ? fail(error, EIO, "cannot list the calls in progress: %s", strerror(-err)) : 0;
 }
 
 int call_meter_enable(struct ktally_meter *base, struct ktally_error *error)

@@ -20,6 +20,8 @@ struct call_kind {
 	size_t (*decode)(struct call_meter *meter, const struct call_record *call, const __u64 *own,
 			 struct ktally_record *record, struct ktally_field *keys,
 			 struct ktally_field *values);
+	/* Adds the calls in progress at shared->walk_ns. Returns 0 or a negative errno. */
+	int (*list_open)(struct call_meter *meter);
 };
 
 struct call_meter {
@@ -59,6 +61,9 @@ void call_meter_configure(struct call_meter *meter, struct call_meter_memory mem
 			  size_t task_size);
 int call_meter_start(struct call_meter *meter, struct call_meter_memory memory,
 		     struct ktally_error *error);
+
+/* `ended`: it will never return, and is not listed again. Returns 0 or -ENOMEM. */
+int call_meter_add_unfinished(struct call_meter *meter, const struct open_call *call, bool ended);
 
 /* For struct meter_type. Release comes before the skeleton is destroyed. */
 int call_meter_enable(struct ktally_meter *meter, struct ktally_error *error);

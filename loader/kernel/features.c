@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "kernel/uprobe_multi.h"
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 
@@ -32,6 +33,7 @@ static const char *const fallback_names[FEATURE_COUNT] = {
 	[FEATURE_TYPED_TASK] = "probe-read",
 	[FEATURE_COUNTER_TIMES] = "counter-read",
 	[FEATURE_TASK_REGISTERS] = "no-registers",
+	[FEATURE_UPROBE_MULTI] = "single-probes",
 	[FEATURE_SAFE_ALLOC] = "prealloc",
 	[FEATURE_EVERY_SWITCH] = "second-hook",
 };
@@ -73,6 +75,26 @@ static int try_task_registers(void)
 	};
 
 	return try_program(code, ARRAY_SIZE(code));
+}
+
+/*
+ * A kernel that has these links gets as far as finding that "/" is no file. The fix that made their
+ * pid filter cover all threads also made it refuse a negative pid before that.
+ */
+static int try_uprobe_multi(void)
+{
+	const struct bpf_insn code[] = {RETURN};
+	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = ATTACH_UPROBE_MULTI);
+	int program = bpf_prog_load(BPF_PROG_TYPE_KPROBE, "ktally_probe", "Dual BSD/GPL", code,
+				    ARRAY_SIZE(code), &options);
+	const uint64_t offset = 0;
+	bool sound =
+		program >= 0 &&
+		discard(uprobe_multi_link(program, "/", &offset, NULL, 1, false, 0)) == -EBADF &&
+		discard(uprobe_multi_link(program, "/", &offset, NULL, 1, false, -1)) == -EINVAL;
+
+	discard(program);
+	return sound ? 0 : -EOPNOTSUPP;
 }
 
 static int try_ring(enum bpf_map_type type)
@@ -161,6 +183,8 @@ static int try_feature(struct features *features, enum feature feature)
 		return try_counter_times();
 	case FEATURE_TASK_REGISTERS:
 		return try_task_registers();
+	case FEATURE_UPROBE_MULTI:
+		return try_uprobe_multi();
 	case FEATURE_SAFE_ALLOC:
 		/* Trying it is what would be unsafe; this map type came in the same release. */
 		return try_ring(BPF_MAP_TYPE_USER_RINGBUF);

@@ -9,6 +9,7 @@ enum feature {
 	FEATURE_TYPED_TASK,	/* bpf_get_current_task_btf */
 	FEATURE_COUNTER_TIMES,	/* bpf_perf_event_read_value */
 	FEATURE_TASK_REGISTERS, /* bpf_task_pt_regs, and the cookies that came with it */
+	FEATURE_UPROBE_MULTI,	/* with a pid filter that covers all threads */
 	FEATURE_SAFE_ALLOC,	/* hash entries can be allocated in any context */
 	FEATURE_EVERY_SWITCH,	/* sched_switch always fires; taken on trust until seen otherwise */
 	FEATURE_COUNT,

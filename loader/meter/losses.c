@@ -26,6 +26,17 @@ static const struct {
 			       "counts came from cgroups or containers that could not be named: "
 			       "they were gone too soon, or lie outside this cgroup namespace; "
 			       "select their parent with --cgroup, from the host"},
+	[LOST_LATE_PROBES] =
+		{"late-probes",
+		 "these files or processes ran before they could be probed, so their first calls "
+		 "are missing; name the BINARY by its path on this host, with --scope file"},
+	[LOST_FRAMES] = {"frames", "there was no room for these calls in progress, so they are "
+				   "missing; time fewer functions"},
+	[LOST_TOO_DEEP] = {"too-deep", "the kernel nests only 64 return trampolines, so these "
+				       "calls are unfinished; use --returns exits"},
+	[LOST_THREAD_CHANGES] = {"thread-changes",
+				 "these calls ended on another thread, so they count as blocked "
+				 "throughout and have no events"},
 	[LOST_HOTPLUG] = {"cpu-hotplug", "a CPU was going offline or coming online, and was not "
 					 "measured for a moment"},
 };

@@ -185,6 +185,8 @@ int ktally_read(struct ktally_meter *meter, enum ktally_span span, struct ktally
 		ktally_report_free(report);
 		return fail_memory(error);
 	}
+	if (meter->type->review)
+		meter->type->review(meter, report);
 	if (!total) {
 		meter->interval_start_ns = end_ns;
 		meter->lost_at_interval = meter->lost;

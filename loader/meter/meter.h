@@ -17,6 +17,8 @@ struct meter_type {
 	int (*gather)(struct ktally_meter *meter, struct ktally_error *error);
 	/* Adds value columns and notes. */
 	void (*describe)(struct ktally_meter *meter, struct ktally_report *report);
+	/* Adds notes that depend on the rows. May be NULL. */
+	void (*review)(struct ktally_meter *meter, struct ktally_report *report);
 	/* Frees what the meter has beyond this struct; it may be half built. */
 	void (*release)(struct ktally_meter *meter);
 };

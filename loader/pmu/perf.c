@@ -19,15 +19,21 @@ int perf_open(const struct perf_event_attr *attr, int pid, int cpu, int group_fd
 	return fd < 0 ? -errno : (int)fd;
 }
 
+bool raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) || limit.rlim_cur == limit.rlim_max)
+		return false;
+	limit.rlim_cur = limit.rlim_max;
+	return setrlimit(RLIMIT_NOFILE, &limit) == 0;
+}
+
 int perf_open_raising_limit(const struct perf_event_attr *attr, int pid, int cpu, int group_fd)
 {
 	int fd = perf_open(attr, pid, cpu, group_fd);
-	struct rlimit limit;
 
-	if (fd != -EMFILE || getrlimit(RLIMIT_NOFILE, &limit))
-		return fd;
-	limit.rlim_cur = limit.rlim_max;
-	return setrlimit(RLIMIT_NOFILE, &limit) ? fd : perf_open(attr, pid, cpu, group_fd);
+	return fd == -EMFILE && raise_descriptor_limit() ? perf_open(attr, pid, cpu, group_fd) : fd;
 }
 
 int perf_try_on_self(struct perf_event_attr attr)

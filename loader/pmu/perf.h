@@ -9,7 +9,9 @@ struct event;
 
 /* perf_event_open(2) with close-on-exec. Returns a descriptor or a negative errno. */
 int perf_open(const struct perf_event_attr *attr, int pid, int cpu, int group_fd);
-/* Likewise, but lifts the soft limit on open files to the hard one if it is in the way. */
+/* Lifts the soft limit on open files to the hard one. Returns whether that made room. */
+bool raise_descriptor_limit(void);
+/* perf_open(), which does that if the limit is in the way. */
 int perf_open_raising_limit(const struct perf_event_attr *attr, int pid, int cpu, int group_fd);
 
 /* Whether the event opens for this thread: 0 or a negative errno. */

@@ -4,7 +4,6 @@
 #include <bpf/bpf.h>
 #include <sched.h>
 #include <string.h>
-#include <sys/mount.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -43,49 +42,14 @@ static int explain(const char *name, int err, struct ktally_error *error)
 		    err == -E2BIG ? "it has too many programs already" : strerror(-err));
 }
 
-int trace_hooks_attach(struct trace_hooks *hooks, const struct bpf_program *program,
+int trace_hooks_attach(struct links *links, const struct bpf_program *program,
 		       const struct tracepoints *set, struct ktally_error *error)
 {
 	for (size_t i = 0; i < set->count; i++) {
-		int link = open_link(program, set->items[i].id, i);
+		int err = links_add(links, open_link(program, set->items[i].id, i));
 
-		if (link < 0)
-			return explain(set->items[i].name, link, error);
-		hooks->links[hooks->count++] = link;
+		if (err)
+			return explain(set->items[i].name, err, error);
 	}
 	return 0;
-}
-
-/* A BPF file system that is mounted nowhere, and ends with its descriptor. Negative on failure. */
-static int open_private_bpffs(void)
-{
-	int context = fsopen("bpf", FSOPEN_CLOEXEC), fd = -1;
-
-	if (context < 0)
-		return -1;
-	if (fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0)
-		fd = fsmount(context, FSMOUNT_CLOEXEC, 0);
-	close(context);
-	return fd;
-}
-
-/*
- * The last close of a link waits for RCU, up to a tenth of a second each time. If its last holder
- * is a pin instead, the kernel does that in the background. Without the right to mount, we wait.
- */
-void trace_hooks_detach(struct trace_hooks *hooks)
-{
-	int pins = hooks->count ? open_private_bpffs() : -1;
-
-	while (hooks->count) {
-		int link = hooks->links[--hooks->count];
-		char path[64];
-
-		snprintf(path, sizeof(path), "/proc/self/fd/%d/%d", pins, link);
-		if (pins >= 0)
-			bpf_obj_pin(link, path);
-		close(link);
-	}
-	if (pins >= 0)
-		close(pins);
 }
