@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Shows that a function's return address can be replaced without harm. */
+#pragma once
+
+#include "base/dict.h"
+#include "symbols/binary.h"
+
+struct safety {
+	const struct binary *binary;
+	struct dict nodes; /* by start address */
+	size_t visits;
+	bool program_checked;
+	bool program_is_plain;
+};
+
+void safety_init(struct safety *safety, const struct binary *binary);
+void safety_free(struct safety *safety);
+
+/* Sets `*doubt` to NULL if it is safe, else to a static phrase. Returns 0 or -ENOMEM. */
+int safety_check(struct safety *safety, const struct function *function, const char **doubt);
