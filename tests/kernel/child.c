@@ -228,7 +228,14 @@ void actor_await_call(pid_t tid, long number)
 
 struct child *actor_start_container(const char *id, const char *cgroup, const char *script)
 {
-	if (access("/run/root", F_OK) != 0) {
+	return child_start_container(id, cgroup, sandbox_text("actor %s", script));
+}
+
+/* ---- Containers ---- */
+
+struct child *child_start_container(const char *id, const char *cgroup, const char *command)
+{
+	if (access("/run/root/bin/busybox", F_OK) != 0) {
 		need_program("runc");
 		need_program("busybox");
 		sandbox_mkdir("/run/root/bin");
@@ -239,11 +246,11 @@ struct child *actor_start_container(const char *id, const char *cgroup, const ch
 	sandbox_write(sandbox_text("/run/bundles/%s/config.json", id),
 		      "{\"ociVersion\": \"1.0.2\", \"root\": {\"path\": \"/run/root\"},"
 		      " \"process\": {\"cwd\": \"/\", \"env\": [\"PATH=/bin\"],"
-		      "  \"args\": [\"busybox\", \"sh\", \"-c\", \"exec actor %s\"]},"
+		      "  \"args\": [\"busybox\", \"sh\", \"-c\", \"exec %s\"]},"
 		      " \"mounts\": [{\"destination\": \"/proc\", \"type\": \"proc\"},"
 		      "  {\"destination\": \"/dev\", \"type\": \"tmpfs\", \"source\": \"tmpfs\"}],"
 		      " \"linux\": {\"cgroupsPath\": \"%s/%s\","
 		      "  \"namespaces\": [{\"type\": \"pid\"}, {\"type\": \"mount\"}]}}",
-		      script, sandbox.cgroup, cgroup);
+		      command, sandbox.cgroup, cgroup);
 	return child_start("runc run --bundle /run/bundles/%s %s", id, id);
 }

@@ -53,5 +53,7 @@ void actor_settle(const struct child *actor);
 /* Returns once the thread is blocked in the system call of that number. */
 void actor_await_call(pid_t tid, long number);
 
-/* An actor in a runc container with a busybox root, in the cgroup $CG/`cgroup`. */
+/* A command or an actor in a runc container in $CG/`cgroup`. Its root is /run/root, with busybox.
+ */
+struct child *child_start_container(const char *id, const char *cgroup, const char *command);
 struct child *actor_start_container(const char *id, const char *cgroup, const char *script);

@@ -5,7 +5,7 @@
  */
 #include <sys/utsname.h>
 
-#include "harness.h"
+#include "timed.h"
 
 #define COUNTERS 6
 #define MILLION INT64_C(1000000)
@@ -273,4 +273,16 @@ Test(guest_pmu, system_call_gets_its_own_instructions_and_not_a_rivals)
 	expect_between(printed_sum(report, "instructions", "syscall=clock_nanosleep"), 100,
 		       MILLION / 10);
 	expect_equal(printed_total(report, USER), 0);
+}
+
+Test(guest_pmu, function_gets_the_instructions_of_its_loop)
+{
+	struct child *rival = actor_start("name rival");
+	struct child *program = timed_start("subject-pie serve 0");
+	struct run *run = run_start("funcs -e " USER " fn_instructions -p %d", program->pid);
+
+	actor_send(rival, "loop %" PRId64, 40 * MILLION);
+	actor_do(program, "instructions 100000 burn 2 instructions %" PRId64, 20 * MILLION);
+	actor_await(rival);
+	expect_within(1, timed_row(run_stop(run), "fn_instructions"), USER, 20 * MILLION + 100000);
 }

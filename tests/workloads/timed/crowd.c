@@ -2,13 +2,12 @@
 /* Calls each of crowd_100 to crowd_399 as often as its last digit says, and once more. */
 #include "script.h"
 
-#define TEN(each, n)                                                                               \
-	each(n##0) each(n##1) each(n##2) each(n##3) each(n##4) each(n##5) each(n##6) each(n##7)    \
-		each(n##8) each(n##9)
-#define HUNDRED(each, n)                                                                           \
-	TEN(each, n##0)                                                                            \
-	TEN(each, n##1) TEN(each, n##2) TEN(each, n##3) TEN(each, n##4) TEN(each, n##5)            \
-		TEN(each, n##6) TEN(each, n##7) TEN(each, n##8) TEN(each, n##9)
+/* clang-format off */
+#define TEN(each, n) each(n##0) each(n##1) each(n##2) each(n##3) each(n##4) \
+	each(n##5) each(n##6) each(n##7) each(n##8) each(n##9)
+#define HUNDRED(each, n) TEN(each, n##0) TEN(each, n##1) TEN(each, n##2) TEN(each, n##3) \
+	TEN(each, n##4) TEN(each, n##5) TEN(each, n##6) TEN(each, n##7) TEN(each, n##8) TEN(each, n##9)
+/* clang-format on */
 #define ALL(each) HUNDRED(each, 1) HUNDRED(each, 2) HUNDRED(each, 3)
 
 #define DEFINE(n)                                                                                  \

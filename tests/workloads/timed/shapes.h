@@ -53,11 +53,13 @@ TIMED __attribute__((cold)) long rarely(long value)
 	return value;
 }
 
-/* GCC moves the branch that calls rarely() to shape_cold.cold. */
+/* GCC moves the branches that call rarely() to shape_cold.cold; one leaves from there. */
 TIMED long shape_cold(long value)
 {
 	if (value % 10 == 0)
 		return rarely(value) * rarely(value + 1) + 3;
+	if (value % 10 == 5)
+		return rarely(value);
 	return value + 1;
 }
 
