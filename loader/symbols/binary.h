@@ -43,7 +43,7 @@ enum machine binary_machine(const struct binary *binary);
 /* Whether it has no symbol table beyond the dynamic one, also in a debug file, and is not Go. */
 bool binary_is_stripped(const struct binary *binary);
 bool binary_is_go(const struct binary *binary);
-/* Where a goroutine's id is in its struct g, or -1. */
+/* Where a goroutine's id is in its struct g, or -1. Reads DWARF, so ask once. */
 int binary_goroutine_id_offset(const struct binary *binary);
 /* A program, as opposed to a library; `*is_static` if it needs no loader. */
 bool binary_is_program(const struct binary *binary, bool *is_static);

@@ -12,18 +12,20 @@
 #define MAX_DEBUG_BYTES ((uint64_t)2 << 30)
 #define MAX_DEPTH 32
 #define MAX_STEPS ((uint64_t)64 << 20)
+#define MAX_TEXT_SECTIONS 8
 #define MAX_LINKS 4
 #define MAX_ID_OFFSET 4096
 
 struct reader {
 	Elf *elf;
 	Dwarf *dwarf;
+	struct bytes texts[MAX_TEXT_SECTIONS]; /* the sections that strings may be in */
+	size_t text_count;
 };
 
 struct search {
 	bool (*test)(struct search *search, Dwarf_Die *die);
-	Dwarf *dwarf;
-	bool has_shared;
+	struct reader own, shared;
 	uint64_t steps;
 	struct pattern pattern;
 	int id_offset;
@@ -58,6 +60,35 @@ static bool is_bounded(const struct image *image)
 	return image->section_count && total <= MAX_DEBUG_BYTES;
 }
 
+static void find_texts(struct reader *reader, const struct image *image)
+{
+	for (size_t i = 0; i < image->section_count && reader->text_count < MAX_TEXT_SECTIONS;
+	     i++) {
+		const char *name = image_section_name(image, &image->sections[i]);
+		const char *kind =
+			text_after(name, name[0] && name[1] == 'z' ? ".zdebug_" : ".debug_");
+		Elf_Data *data;
+
+		if (!kind ||
+		    (strcmp(kind, "str") && strcmp(kind, "line_str") && strcmp(kind, "info")))
+			continue;
+		data = elf_getdata(elf_getscn(reader->elf, i), NULL);
+		if (data)
+			reader->texts[reader->text_count++] =
+				(struct bytes){data->d_buf, data->d_size};
+	}
+}
+
+/* libdw does not check that a string ends within its section. */
+static bool holds_text(const struct reader *reader, const char *text)
+{
+	for (size_t i = 0; i < reader->text_count; i++)
+		if (bytes_string(reader->texts[i],
+				 (uintptr_t)text - (uintptr_t)reader->texts[i].data))
+			return true;
+	return false;
+}
+
 static struct reader reader_open(const struct image *image)
 {
 	struct reader reader = {0};
@@ -68,6 +99,8 @@ static struct reader reader_open(const struct image *image)
 	reader.elf = elf_begin(image->fd, ELF_C_READ, NULL);
 	if (reader.elf)
 		reader.dwarf = dwarf_begin_elf(reader.elf, DWARF_C_READ, NULL);
+	if (reader.dwarf)
+		find_texts(&reader, image);
 	return reader;
 }
 
@@ -89,8 +122,9 @@ static Dwarf_Attribute *attribute(const struct search *search, Dwarf_Die *die, u
 	case DW_FORM_ref_sup4:
 	case DW_FORM_ref_sup8:
 	case DW_FORM_strp_sup:
-		return search->has_shared && dwarf_cu_getdwarf(die->cu) == search->dwarf ? found
-											 : NULL;
+		if (!search->shared.dwarf || dwarf_cu_getdwarf(die->cu) != search->own.dwarf)
+			return NULL;
+		return found;
 	default:
 		return found;
 	}
@@ -99,8 +133,9 @@ static Dwarf_Attribute *attribute(const struct search *search, Dwarf_Die *die, u
 static const char *text_of(const struct search *search, Dwarf_Die *die, unsigned int name)
 {
 	Dwarf_Attribute found;
+	const char *text = dwarf_formstring(attribute(search, die, name, &found));
 
-	return dwarf_formstring(attribute(search, die, name, &found));
+	return holds_text(&search->own, text) || holds_text(&search->shared, text) ? text : NULL;
 }
 
 static bool holds_functions(int tag)
@@ -140,17 +175,16 @@ static bool search_units(struct search *search, Dwarf *dwarf)
 
 static bool search_binary(const struct binary *binary, struct search *search)
 {
-	struct reader own = reader_open(binary->debug.fd >= 0 ? &binary->debug : &binary->image);
-	struct reader shared = reader_open(&binary->shared_debug);
 	bool found;
 
-	search->dwarf = own.dwarf;
-	search->has_shared = own.dwarf && shared.dwarf;
-	if (search->has_shared)
-		dwarf_setalt(own.dwarf, shared.dwarf);
-	found = search_units(search, own.dwarf) || search_units(search, shared.dwarf);
-	reader_close(own);
-	reader_close(shared);
+	search->own = reader_open(binary->debug.fd >= 0 ? &binary->debug : &binary->image);
+	search->shared = reader_open(&binary->shared_debug);
+	if (search->own.dwarf && search->shared.dwarf)
+		dwarf_setalt(search->own.dwarf, search->shared.dwarf);
+	found = search_units(search, search->own.dwarf) ||
+		search_units(search, search->shared.dwarf);
+	reader_close(search->own);
+	reader_close(search->shared);
 	return found;
 }
 

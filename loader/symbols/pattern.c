@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "symbols/pattern.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <setjmp.h>
 #include <string.h>
@@ -49,6 +50,33 @@ static bool is_mangled(const char *name)
 	return name[0] == '_' && (name[1] == 'Z' || name[1] == 'R');
 }
 
+/*
+ * In Rust's newer scheme, "FG" or "DG" and a number declare that many lifetimes, and libiberty
+ * counts through them, however many. The same letters occur in identifiers and hashes; they are
+ * harmless if the name still parses without the "G".
+ */
+static bool has_endless_binder(const char *name, struct output *output)
+{
+	size_t length = strlen(name);
+	char copy[SPELLING_SIZE];
+	bool suspect = false;
+
+	if (length >= sizeof(copy))
+		return true;
+	memcpy(copy, name, length + 1);
+	for (char *at = strchr(copy, 'G'); at; at = strchr(at + 1, 'G')) {
+		if (strchr("FD", at[-1]) && isalnum((unsigned char)at[1]) &&
+		    isalnum((unsigned char)at[2])) {
+			*at = 'g';
+			suspect = true;
+		}
+	}
+	if (suspect && !rust_demangle_callback(copy, 0, append, output))
+		return true;
+	output->length = 0;
+	return false;
+}
+
 static bool demangle(const char *name, enum spelling spelling, struct output *output)
 {
 	int options = spelling == SPELLING_SHOWN      ? DMGL_PARAMS | DMGL_RET_DROP
@@ -56,6 +84,8 @@ static bool demangle(const char *name, enum spelling spelling, struct output *ou
 						      : 0;
 
 	if (setjmp(output->full))
+		return false;
+	if (name[1] == 'R' && has_endless_binder(name, output))
 		return false;
 	/* Rust's older scheme is also valid C++, so it goes first. */
 	if (rust_demangle_callback(name, spelling == SPELLING_COMPLETE ? DMGL_VERBOSE : 0, append,
