@@ -124,14 +124,21 @@ static int visit_mapping(const struct root *root, const struct mapping *mapping,
 			 found_file_visit *visit, void *context)
 {
 	struct found_file file = {.fd = open_mapping(root, mapping), .root_fd = root->fd};
-	char path[PATH_MAX];
+	char path[PATH_MAX], *comm = NULL;
 	int result;
 
 	/* Otherwise it is a device, was unmapped meanwhile, or is out of our reach. */
 	if (file.fd < 0)
 		return file.fd == -EMFILE || file.fd == -ENFILE || file.fd == -ENOMEM ? file.fd : 0;
 	file.path = root_path_of(root, file.fd, path);
+	/* The name of the link that it was started by: Debian's redis-server is redis-check-rdb. */
+	if (mapping->is_program)
+		comm = read_whole_file(root_open_link(root, "comm"), PATH_MAX, NULL);
+	if (comm)
+		comm[strcspn(comm, "\n")] = '\0';
+	file.alias = comm;
 	result = visit(context, &file);
+	free(comm);
 	close(file.fd);
 	return result;
 }
