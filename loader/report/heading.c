@@ -48,6 +48,20 @@ static enum grid_rank rank_among_calls(const struct ktally_report *report, size_
 	return RANK_WANTED;
 }
 
+/* Beside a function's name there is room for about six columns. */
+static enum grid_rank rank_among_functions(const char *name, enum grid_rank usual)
+{
+	if (!strcmp(name, "self_ns"))
+		return RANK_ESSENTIAL;
+	if (!strcmp(name, "total_ns"))
+		return RANK_WANTED;
+	if (!strcmp(name, "mean_ns") || !strcmp(name, "net_mean_ns"))
+		return RANK_USEFUL;
+	if (!strcmp(name, "probe_ns") || !strcmp(name, "p50_ns") || !strcmp(name, "max_ns"))
+		return RANK_MINOR;
+	return usual;
+}
+
 /* Cells carry their own unit, so "_ns" above them would be wrong. */
 static void drop_unit(const struct ktally_report *report, char *name, size_t size)
 {
@@ -79,6 +93,8 @@ struct heading heading_of(const struct ktally_report *report, size_t column)
 		heading.rank = known[i].rank;
 	}
 	heading.rank = rank_among_calls(report, column, heading.rank);
+	if (has_column(report, "self_ns"))
+		heading.rank = rank_among_functions(name, heading.rank);
 	return heading;
 }
 

@@ -9,7 +9,7 @@ static const char *const role_names[] = {
 	[ROLE_PID] = "pid",	  [ROLE_TID] = "tid",	    [ROLE_COMM] = "comm",
 	[ROLE_CPU] = "cpu",	  [ROLE_CGROUP] = "cgroup", [ROLE_CONTAINER] = "container",
 	[ROLE_POD] = "pod",	  [ROLE_ABI] = "abi",	    [ROLE_DURATION] = "duration_ns",
-	[ROLE_RESULT] = "result", [ROLE_ERRNO] = "errno",
+	[ROLE_RESULT] = "result", [ROLE_ERRNO] = "errno",   [ROLE_FUNCTION] = "function",
 };
 
 static enum field_role role_between(const char *name, enum field_role first, enum field_role last)

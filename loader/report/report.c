@@ -150,6 +150,24 @@ size_t report_find_column(const struct ktally_report *report, const char *name)
 	return column;
 }
 
+size_t report_find_key(const struct ktally_report *report, const char *name)
+{
+	size_t key = 0;
+
+	while (key < report->key_count && strcmp(report->keys[key].name, name) != 0)
+		key++;
+	return key;
+}
+
+const char *report_key_text(const struct ktally_report *report, const struct ktally_row *row,
+			    const char *name)
+{
+	size_t key = report_find_key(report, name);
+
+	return key < report->key_count && row->keys[key].type == KTALLY_TEXT ? row->keys[key].text
+									     : NULL;
+}
+
 uint64_t report_lost(const struct ktally_report *report)
 {
 	uint64_t lost = 0;

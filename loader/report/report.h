@@ -9,7 +9,8 @@ struct report_row {
 	struct ktally_row view;
 	struct ktally_value *keys; /* the same arrays as in `view`, to be filled in */
 	struct ktally_value *values;
-	size_t position; /* before a sort, to keep it stable */
+	size_t position;  /* before a sort, to keep it stable */
+	size_t tree_rank; /* in a sorted tree, a cut to N rows keeps those below N */
 };
 
 /* A report owns copies of all its strings. */
@@ -58,6 +59,11 @@ size_t report_main_column(const struct ktally_report *report);
 
 /* `column_count` if there is none of that name. */
 size_t report_find_column(const struct ktally_report *report, const char *name);
+/* `key_count` if there is none of that name. */
+size_t report_find_key(const struct ktally_report *report, const char *name);
+/* NULL unless the row has that key, and it is text. */
+const char *report_key_text(const struct ktally_report *report, const struct ktally_row *row,
+			    const char *name);
 /* The sum over all causes. */
 uint64_t report_lost(const struct ktally_report *report);
 

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "report/heading.h"
+#include "report/tree.h"
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
@@ -129,5 +130,5 @@ int ktally_report_sort(struct ktally_report *report, const char *column, struct 
 	if (report->row_count)
 		qsort_r(report->rows, report->row_count, sizeof(struct report_row *), compare_rows,
 			&order);
-	return 0;
+	return !report_is_tree(report) || tree_arrange(report) ? 0 : fail_memory(error);
 }

@@ -9,6 +9,7 @@
 #include "report/heading.h"
 #include "report/scale.h"
 #include "report/text_table.h"
+#include "report/tree.h"
 
 #define SHORT_ID_LENGTH 12
 #define NO_KEY "(none)"
@@ -47,46 +48,30 @@ struct grid_column *text_add_column(struct text_table *table, const char *title)
 static const char *value_cell(struct text_table *table, const struct ktally_value *value,
 			      const char *unit)
 {
+	if (value_is_whole(value) && strcmp(unit, "hex") == 0)
+		return arena_format(&table->arena, "0x%llx",
+				    (unsigned long long)value->unsigned_integer);
 	if (value_is_number(value))
 		return arena_copy(&table->arena, scale_value(value, unit).text);
 	return value->type == KTALLY_TEXT ? value->text : NULL;
 }
 
-/* `key_count` if there is none. */
-static size_t find_key(const struct ktally_report *report, const char *name)
-{
-	size_t key = 0;
-
-	while (key < report->key_count && strcmp(report->keys[key].name, name) != 0)
-		key++;
-	return key;
-}
-
-static const char *key_text(const struct ktally_report *report, const struct ktally_row *row,
-			    const char *name)
-{
-	size_t key = find_key(report, name);
-
-	return key < report->key_count && row->keys[key].type == KTALLY_TEXT ? row->keys[key].text
-									     : NULL;
-}
-
 /* No other key than `workload` has a unit that only describes. */
 static bool is_by_workload(const struct ktally_report *report)
 {
-	size_t unit = find_key(report, "unit");
+	size_t unit = report_find_key(report, "unit");
 
 	return unit < report->key_count && report->keys[unit].annotation;
 }
 
 static const char *workload_name(struct text_table *table, const struct ktally_row *row)
 {
-	const char *container = key_text(table->report, row, "container");
-	const char *pod = key_text(table->report, row, "pod");
+	const char *container = report_key_text(table->report, row, "container");
+	const char *pod = report_key_text(table->report, row, "pod");
 
 	if (container && pod)
 		return arena_format(&table->arena, "%s/%s", pod, container);
-	return container ?: pod ?: key_text(table->report, row, "unit") ?: key_text(table->report, row, "cgroup");
+	return container ?: pod ?: report_key_text(table->report, row, "unit") ?: report_key_text(table->report, row, "cgroup");
 }
 
 static void add_workload(struct text_table *table)
@@ -109,7 +94,7 @@ enum key_role {
 	KEY_NAMES,
 	KEY_DESCRIBES,
 	KEY_DETAILS, /* shown whole or not at all */
-	KEY_MERGED,  /* part of the workload's name */
+	KEY_MERGED,  /* part of the workload's name, or of a tree's indentation */
 };
 
 static enum key_role key_role(const struct ktally_report *report, size_t key)
@@ -119,7 +104,11 @@ static enum key_role key_role(const struct ktally_report *report, size_t key)
 
 	if (strcmp(name, "container_id") == 0 || (workload && strcmp(name, "cgroup") == 0))
 		return KEY_DETAILS;
-	if (!report->keys[key].annotation)
+	if (tree_key_is_place(&report->keys[key]) && report_is_tree(report))
+		return KEY_MERGED;
+	if (strcmp(name, "binary") == 0)
+		return KEY_DESCRIBES;
+	if (!report->keys[key].annotation || strcmp(name, "function") == 0)
 		return KEY_NAMES;
 	if (strcmp(name, "namespace") == 0)
 		return KEY_DETAILS;
@@ -138,11 +127,11 @@ static const char *key_cell(struct text_table *table, const struct ktally_row *r
 	const struct ktally_report *report = table->report;
 	const char *text = value_cell(table, &row->keys[key], ""), *name, *id;
 
-	if (text && key == find_key(report, "cgroup") && is_by_workload(report))
+	if (text && key == report_find_key(report, "cgroup") && is_by_workload(report))
 		return workload_name(table, row) == text ? NULL : text;
-	if (!text || key != find_key(report, "container_id"))
+	if (!text || key != report_find_key(report, "container_id"))
 		return text;
-	name = key_text(report, row, "container") ?: "";
+	name = report_key_text(report, row, "container") ?: "";
 	id = short_id(table, text);
 	return !id || strcmp(name, text) == 0 || strcmp(name, id) == 0 ? NULL : id;
 }
@@ -166,6 +155,14 @@ static void add_key(struct text_table *table, size_t key, enum key_role role)
 	}
 	if (table->grid.column_count > 1 && role != KEY_NAMES)
 		column->rank = role == KEY_DETAILS ? RANK_DETAIL : RANK_USEFUL;
+	if (strcmp(column->title, "function") == 0) {
+		table->functions = column;
+		if (report_is_tree(table->report))
+			text_indent_functions(table, column);
+	} else if (strcmp(column->title, "binary") == 0) {
+		used = text_shorten_binaries(table, column);
+		column->rank = RANK_MINOR;
+	}
 	if (!used)
 		table->grid.column_count--;
 }
@@ -173,7 +170,7 @@ static void add_key(struct text_table *table, size_t key, enum key_role role)
 static bool has_usual_abi(const struct text_table *table)
 {
 	for (size_t line = 1; line < table->grid.line_count; line++)
-		if (!abi_is_usual(key_text(table->report, table->rows[line], "abi")))
+		if (!abi_is_usual(report_key_text(table->report, table->rows[line], "abi")))
 			return false;
 	return true;
 }
@@ -185,9 +182,10 @@ static void add_keys(struct text_table *table)
 	for (size_t i = 0; i < report->key_count; i++) {
 		enum key_role role = key_role(report, i);
 
-		if (i == find_key(report, "cgroup") && is_by_workload(report))
+		if (i == report_find_key(report, "cgroup") && is_by_workload(report))
 			add_workload(table);
-		if (role != KEY_MERGED && (i != find_key(report, "abi") || !has_usual_abi(table)))
+		if (role != KEY_MERGED &&
+		    (i != report_find_key(report, "abi") || !has_usual_abi(table)))
 			add_key(table, i, role);
 	}
 }
@@ -237,6 +235,8 @@ static void add_values(struct text_table *table, size_t index)
 		column->cells[line] = cell ? cell : "-";
 		column->shrinks |= row->values[index].type == KTALLY_TEXT;
 	}
+	if (strcmp(source->name, "binary") == 0)
+		text_shorten_binaries(table, column);
 	column->right = !column->shrinks;
 	column->brief_title = arena_copy(&table->arena, heading.brief);
 	if (index != report_main_column(table->report) && source != table->report->sorted_by)
@@ -340,6 +340,7 @@ static void write_lines(struct text_table *table, const struct page *page)
 		return;
 	}
 	grid_fit(&table->grid, page->options->width);
+	text_fit_functions(table);
 	for (size_t line = 0; line < table->total_line; line++)
 		grid_write_line(&table->grid, line, page->out);
 	write_omitted(page);

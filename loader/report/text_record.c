@@ -2,6 +2,7 @@
 /* A line per record, for people: when, who, where, and what happened. */
 #include "base/clock.h"
 #include "report/escape.h"
+#include "report/function_name.h"
 #include "report/heading.h"
 #include "report/scale.h"
 #include "report/writer.h"
@@ -204,6 +205,9 @@ void text_write_record(struct feed *feed, const struct ktally_record *record)
 	escape_terminal(out, record->name ?: "-");
 	if (feed->layout.places[ROLE_ARGUMENT] < feed->layout.count)
 		write_arguments(feed, record);
+	else if (feed->layout.places[ROLE_FUNCTION] < feed->layout.count &&
+		 !function_name_has_parameters(record->name ?: ""))
+		buffer_text(out, "()");
 	write_outcome(feed, record);
 	write_other_fields(feed, record);
 	write_other_abi(feed, record);

@@ -12,6 +12,7 @@ struct text_table {
 	const struct ktally_row **rows; /* by line; line 0 is the header */
 	size_t total_line;		/* where the rows end; idle ones follow the total */
 	size_t key_columns;		/* how many of the grid's columns name a row */
+	struct grid_column *functions;	/* or NULL */
 };
 
 /* NULL when out of memory. */
@@ -23,3 +24,9 @@ struct grid_column *text_add_column(struct text_table *table, const char *title)
 /* Adds those that belong after the report's column `index`. */
 void text_add_call_columns(struct text_table *table, size_t index, size_t width);
 void text_write_charts(const struct text_table *table, const struct page *page);
+
+void text_indent_functions(struct text_table *table, struct grid_column *column);
+/* Shortens the names that are too long for the width that their column was given. */
+void text_fit_functions(struct text_table *table);
+/* Leaves base names, where those are unique. Returns whether the rows differ in their file. */
+bool text_shorten_binaries(struct text_table *table, struct grid_column *column);

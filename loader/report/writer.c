@@ -92,8 +92,10 @@ static void choose_rows(struct page *page)
 
 	for (size_t i = 0; i < page->report->row_count; i++) {
 		const struct ktally_row *row = &page->report->rows[i]->view;
+		bool outranked = page->options->top &&
+				 page->report->rows[i]->tree_rank >= page->options->top;
 
-		if (!row_special(row) && !room) {
+		if (!row_special(row) && (!room || outranked)) {
 			page->rows_omitted++;
 			continue;
 		}
