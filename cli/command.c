@@ -159,6 +159,7 @@ int command_fork(struct command *command, char **argv, bool stdout_to_stderr)
 		return complain_cannot_start(argv[0], code);
 	}
 	*command = (struct command){.name = argv[0], .pid = pid, .gate = ends[0]};
+	memcpy(command->path, path, strlen(path) + 1);
 	return 0;
 }
 

@@ -2,13 +2,15 @@
 /* The launched command: forked early, and held before its exec until measuring has begun. */
 #pragma once
 
+#include <limits.h>
 #include <stdbool.h>
 #include <sys/types.h>
 
 struct command {
 	const char *name;
-	pid_t pid; /* 0 if there is no command */
-	int gate;  /* carries "go" to the child, and the errno of a failed exec back */
+	char path[PATH_MAX]; /* the file that the name was found to mean */
+	pid_t pid;	     /* 0 if there is no command */
+	int gate;	     /* carries "go" to the child, and the errno of a failed exec back */
 	bool released;
 	bool ended;
 	bool exec_failed;

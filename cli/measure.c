@@ -7,6 +7,7 @@
 #include "command.h"
 #include "message.h"
 #include "output.h"
+#include "progress.h"
 #include "signals.h"
 
 struct run {
@@ -62,9 +63,11 @@ static int select_default_target(struct run *run)
 	enum ktally_selector_kind kind =
 		command->pid ? KTALLY_SELECT_COMMAND : KTALLY_SELECT_MACHINE;
 
-	if (!selectors->count && selector_list_add(selectors, kind, command->pid, command->name))
-		return complain_memory();
-	return 0;
+	if (selectors->count)
+		return 0;
+	run->request->program = command->pid ? command->path : NULL;
+	return selector_list_add(selectors, kind, command->pid, command->name) ? complain_memory()
+									       : 0;
 }
 
 static int read_sorted(struct run *run, enum ktally_span span, struct ktally_report **report)
@@ -248,6 +251,22 @@ static int finish_command(struct run *run)
 	return run->timed_out ? 0 : status;
 }
 
+/* A command that never ran has nothing to report, but only a report ends a timeline's file. */
+static bool needs_final_report(const struct run *run)
+{
+	return !run->output.reader_left &&
+	       (!run->command.exec_failed || output_has_format(run->request, "perfetto"));
+}
+
+static void close_meter(struct run *run)
+{
+	signals_forget_meter();
+	if (run->request->slow_close_notice && !run->request->quiet)
+		progress_notice(run->request->slow_close_notice);
+	ktally_close(run->meter);
+	progress_cancel_notice();
+}
+
 int measure(struct request *request, meter_opener *open_meter)
 {
 	struct run run = {.request = request};
@@ -257,14 +276,14 @@ int measure(struct request *request, meter_opener *open_meter)
 		status = start(&run);
 	if (!status)
 		status = watch(&run);
-	if (!status && !run.command.exec_failed && !run.output.reader_left)
+	if (!status && needs_final_report(&run))
 		status = report_final(&run);
 	status = output_close(&run.output, status);
 	ktally_report_free(run.on_screen);
-	signals_forget_meter();
-	ktally_close(run.meter);
+	close_meter(&run);
 
 	int command_status = run.command.pid ? finish_command(&run) : 0;
 
-	return status ? status : command_status;
+	request->program = NULL;
+	return status && !run.command.exec_failed ? status : command_status;
 }

@@ -47,7 +47,7 @@ static const char *add_ids(struct selector_list *list, enum ktally_selector_kind
 	return problem;
 }
 
-static const char *add_processes(void *field, const char *text)
+const char *selector_list_add_processes(void *field, const char *text)
 {
 	return add_ids(field, KTALLY_SELECT_PROCESS, text);
 }
@@ -122,7 +122,7 @@ static const char *set_max_rows(void *field, const char *text)
 #define FIELD(name) offsetof(struct request, name)
 
 static const struct option_spec target_specs[] = {
-	{"pid", 'p', "PID,...", add_processes, FIELD(selectors),
+	{"pid", 'p', "PID,...", selector_list_add_processes, FIELD(selectors),
 	 "running processes, with their threads and later children"},
 	{"tid", 't', "TID,...", add_threads, FIELD(selectors), "single threads"},
 	{"cgroup", 0, "PATH", add_cgroup, FIELD(selectors), "a cgroup subtree, by path or glob"},
@@ -188,7 +188,8 @@ const struct option_group output_options = {"Output", output_specs};
 static const struct option_spec diagnostic_specs[] = {
 	{"strict", 0, NULL, option_set_flag, FIELD(strict),
 	 "exit 125 if anything was lost or could not be measured"},
-	{"quiet", 'q', NULL, option_set_flag, FIELD(quiet), "leave out the \"measuring\" line"},
+	{"quiet", 'q', NULL, option_set_flag, FIELD(quiet),
+	 "leave out the \"measuring\" line, and progress"},
 	{0},
 };
 const struct option_group diagnostic_options = {NULL, diagnostic_specs};

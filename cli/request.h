@@ -19,7 +19,8 @@ struct row_limit {
 struct request {
 	char **operands;
 	size_t operand_count;
-	char **command; /* what follows "--", or NULL */
+	char **command;	     /* what follows "--", or NULL */
+	const char *program; /* the command's file, once it is known to be the target */
 
 	struct selector_list selectors;
 	const char *cpus;
@@ -39,6 +40,7 @@ struct request {
 	bool records; /* single calls or hits come before the reports */
 	bool strict;
 	bool quiet;
+	const char *slow_close_notice; /* a line for stderr, or NULL */
 
 	struct option_list fallbacks;
 	bool verbose;
@@ -63,6 +65,8 @@ extern const struct option_group general_options;
 /* Copies `name`, which may be NULL. Returns NULL, or what went wrong. */
 const char *selector_list_add(struct selector_list *list, enum ktally_selector_kind kind, int id,
 			      const char *name);
+/* The field is a struct selector_list. */
+option_setter selector_list_add_processes;
 
 /* The result points into the request. */
 struct ktally_options request_library_options(const struct request *request);
