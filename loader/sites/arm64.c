@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: BSD-2-Clause */
+// SPDX-License-Identifier: BSD-2-Clause
 /* Summarises arm64 instructions. The kernel's side is in arch/arm64/kernel/probes/decode-insn.c. */
 #include "sites/instruction.h"
 

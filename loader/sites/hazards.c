@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: BSD-2-Clause */
+// SPDX-License-Identifier: BSD-2-Clause
 #include "sites/hazards.h"
 
 #include <string.h>
@@ -87,8 +87,16 @@ static bool system_call_number(const struct flow *flow, const struct step *call,
 
 static bool system_call_switches(const struct flow *flow, const struct step *call)
 {
-	enum { X86_SIGRETURN = 15, X86_CLONE = 56, X86_VFORK = 58 };
-	enum { ARM64_SIGRETURN = 139, ARM64_CLONE = 220, CLONE3 = 435 };
+	enum {
+		X86_SIGRETURN = 15,
+		X86_CLONE = 56,
+		X86_VFORK = 58
+	};
+	enum {
+		ARM64_SIGRETURN = 139,
+		ARM64_CLONE = 220,
+		CLONE3 = 435
+	};
 	uint64_t number;
 
 	if (!system_call_number(flow, call, &number))

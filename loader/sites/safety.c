@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: BSD-2-Clause */
+// SPDX-License-Identifier: BSD-2-Clause
 #include "sites/safety.h"
 
 #include <errno.h>
@@ -34,7 +34,8 @@ struct node {
 	bool settled;
 };
 
-static const char *const fatal_functions[] = {
+/* These end the process, so what they do on the way does not matter. */
+static const char *const fatal_functions[FATAL_FUNCTIONS + 1] = {
 	"abort",
 	"__stack_chk_fail",
 	"__stack_chk_fail_local",
@@ -91,6 +92,35 @@ static void open_graph(struct node *node, const char *reason)
 		node->open = reason;
 }
 
+/* The slot that a stub of the procedure linkage table jumps through, or 0. */
+static uint64_t slot_of_stub(const struct binary *binary, uint64_t stub)
+{
+	struct code_range range = {stub, 16};
+	struct instruction is;
+	uint64_t offset = 0;
+	uint64_t page = 0;
+
+	while (flow_decode(binary, range, &offset, &is)) {
+		if (is.control != CONTROL_NEXT)
+			return is.value == VALUE_GLOBAL ? is.constant : 0;
+		if (is.value == VALUE_PAGE)
+			page = is.constant;
+		else if (is.value == VALUE_OFFSET && page)
+			return page + is.constant;
+	}
+	return 0;
+}
+
+static bool is_fatal_stub(const struct safety *safety, uint64_t stub)
+{
+	uint64_t slot = slot_of_stub(safety->binary, stub);
+
+	for (size_t i = 0; slot && i < FATAL_FUNCTIONS; i++)
+		if (safety->fatal_slots[i] == slot)
+			return true;
+	return false;
+}
+
 static int add_edge(struct safety *safety, struct node *node, uint64_t target, bool tail_call)
 {
 	const struct function *function = binary_function_at(safety->binary, target);
@@ -98,7 +128,8 @@ static int add_edge(struct safety *safety, struct node *node, uint64_t target, b
 	struct edge *edge;
 
 	if (binary_in_plt(safety->binary, target)) {
-		open_graph(node, "it may call into another file");
+		if (!is_fatal_stub(safety, target))
+			open_graph(node, "it may call into another file");
 		return 0;
 	}
 	if (!function || (!tail_call && function->body.start != target)) {
@@ -231,8 +262,7 @@ static int check_program(struct safety *safety)
 		struct node *node;
 
 		/* The C runtime's few start-up functions have no size. */
-		if (function->is_part || !function->body.size ||
-		    binary_in_plt(safety->binary, function->body.start))
+		if (function->is_part || !function->body.size)
 			continue;
 		node = node_of(safety, function);
 		if (!node || decode_node(safety, node))
@@ -266,6 +296,8 @@ int safety_check(struct safety *safety, const struct function *function, const c
 void safety_init(struct safety *safety, const struct binary *binary)
 {
 	*safety = (struct safety){.binary = binary, .nodes.value_size = sizeof(struct node)};
+	for (size_t i = 0; i < FATAL_FUNCTIONS; i++)
+		safety->fatal_slots[i] = binary_import_slot(binary, fatal_functions[i]);
 }
 
 void safety_free(struct safety *safety)

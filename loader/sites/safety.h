@@ -5,8 +5,11 @@
 #include "base/dict.h"
 #include "symbols/binary.h"
 
+#define FATAL_FUNCTIONS 9
+
 struct safety {
 	const struct binary *binary;
+	uint64_t fatal_slots[FATAL_FUNCTIONS];
 	struct dict nodes; /* by start address */
 	size_t visits;
 	bool program_checked;

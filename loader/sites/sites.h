@@ -35,7 +35,7 @@ struct probe_plan {
 	bool entry_emulated;
 	bool entry_repeats; /* no such place exists: it is the head of a loop in a leaf */
 	bool trampoline;
-	const char *why_exits; /* with RETURNS_AUTO and no trampoline: a static phrase */
+	const char *why_exits; /* if a trampoline was allowed but is not used: a static phrase */
 	struct exit_site *exits;
 	size_t exit_count;
 };

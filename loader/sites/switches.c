@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: BSD-2-Clause */
+// SPDX-License-Identifier: BSD-2-Clause
 /* Tells the jumps of switch statements from tail calls, and reads their tables. */
 #include <errno.h>
 

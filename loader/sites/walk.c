@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: BSD-2-Clause */
+// SPDX-License-Identifier: BSD-2-Clause
 /* Follows a function's jumps from its start, and the stack pointer with them. */
 #include <errno.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: BSD-2-Clause */
+// SPDX-License-Identifier: BSD-2-Clause
 /* Summarises x86-64 instructions. The kernel's side is in arch/x86/kernel/uprobes.c. */
 #include <Zydis/Zydis.h>
 #include <string.h>

@@ -65,6 +65,8 @@ bool binary_in_plt(const struct binary *binary, uint64_t address);
 /* The undefined dynamic symbols and the DT_NEEDED names. NULL past the last. */
 const char *binary_import(const struct binary *binary, size_t index);
 const char *binary_needed(const struct binary *binary, size_t index);
+/* The address that the linkage table's stub for a name of under 64 bytes jumps through, or 0. */
+uint64_t binary_import_slot(const struct binary *binary, const char *name);
 
 /*
  * Visits each function that has a name or alias which `pattern` matches: as it is, with a version
