@@ -1,14 +1,62 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* ktally list */
+#include <strings.h>
+
 #include "message.h"
 #include "output.h"
 #include "verb.h"
 
+struct list_settings {
+	struct request request;
+	const char *returns;
+};
+
+static int list_functions(const struct list_settings *settings, struct ktally_report **report)
+{
+	const struct request *request = &settings->request;
+	const struct ktally_options options = request_library_options(request);
+	const struct ktally_funcs_options funcs = {
+		.size = sizeof(funcs),
+		.specs = (const char *const *)request->operands + 1,
+		.spec_count = request->operand_count - 1,
+		.returns = settings->returns,
+	};
+	struct ktally_error error;
+
+	if (!funcs.spec_count)
+		return complain(STATUS_USAGE, "expected [BINARY:]GLOB, as in ktally list functions "
+					      "'libc:str*'");
+	if (ktally_funcs_list(options.selector_count ? &options : NULL, &funcs, report, &error))
+		return complain_library(&error);
+	return 0;
+}
+
+static int list_other(const struct list_settings *settings, struct ktally_report **report)
+{
+	static const char *const kinds[] = {"events",	  "syscalls", "functions",
+					    "containers", "topology", NULL};
+	const struct request *request = &settings->request;
+	const char *what = request->operands[0], *nearest = ktally_nearest(what, kinds);
+	struct ktally_error error;
+
+	if (nearest && !strcasecmp(nearest, "functions"))
+		return complain(STATUS_USAGE, "cannot list \"%.200s\" (did you mean \"%s\"?)", what,
+				nearest);
+	if (request->operand_count > 2)
+		return complain(STATUS_USAGE, "unexpected \"%.200s\"; usage: ktally list %s",
+				request->operands[2], list_verb.usage);
+	if (request->selectors.count || settings->returns)
+		return complain(STATUS_USAGE, "-p and --returns are for ktally list functions");
+	if (ktally_list(what, request->operand_count > 1 ? request->operands[1] : NULL, report,
+			&error))
+		return complain_library(&error);
+	return 0;
+}
+
 static int run_list(struct request *request)
 {
-	const char *pattern = request->operand_count > 1 ? request->operands[1] : NULL;
-	struct ktally_report *report;
-	struct ktally_error error;
+	const struct list_settings *settings = (const struct list_settings *)request;
+	struct ktally_report *report = NULL;
 	struct output output;
 
 	if (!request->operand_count)
@@ -16,20 +64,33 @@ static int run_list(struct request *request)
 
 	int status = output_prepare(&output, request);
 
-	if (status)
-		return status;
-	if (ktally_list(request->operands[0], pattern, &report, &error))
-		return complain_library(&error);
-	status = output_listing(&output, report);
+	if (!status)
+		status = strcasecmp(request->operands[0], "functions") != 0
+				 ? list_other(settings, &report)
+				 : list_functions(settings, &report);
+	if (!status)
+		status = output_listing(&output, report);
 	ktally_report_free(report);
 	return status;
 }
 
-static const struct option_group *const groups[] = {&output_options, &general_options, NULL};
+static const struct option_spec function_specs[] = {
+	{"pid", 'p', "PID,...", selector_list_add_processes, offsetof(struct request, selectors),
+	 "look in the files that these processes run"},
+	{"returns", 0, "HOW", option_set_text, offsetof(struct list_settings, returns),
+	 "auto, trampoline or exits, as for ktally funcs"},
+	{0},
+};
+static const struct option_group function_options = {
+	"Functions (each PATTERN is [BINARY:]GLOB; nothing is attached)", function_specs};
+
+static const struct option_group *const groups[] = {&function_options, &output_options,
+						    &general_options, NULL};
 
 static const struct example examples[] = {
 	{"ktally list events cache", "events with \"cache\" in their name"},
 	{"ktally list syscalls '*stat*'", "system calls that match a glob, with their classes"},
+	{"ktally list functions 'libc:str*'", "what ktally funcs would probe, and how"},
 	{"sudo ktally list containers 'web-*'", "running containers that match a glob"},
 	{"ktally list topology --format json", "each CPU's core, cluster, NUMA node and socket"},
 	{0},
@@ -37,10 +98,11 @@ static const struct example examples[] = {
 
 const struct verb list_verb = {
 	.name = "list",
-	.summary = "List this machine's events, system calls, containers or CPU topology",
-	.usage = "events|syscalls|containers|topology [PATTERN] [options]",
+	.summary = "List events, system calls, functions, containers or CPU topology",
+	.usage = "events|syscalls|functions|containers|topology [PATTERN] [options]",
 	.groups = groups,
 	.examples = examples,
-	.max_operands = 2,
+	.max_operands = SIZE_MAX,
+	.settings_size = sizeof(struct list_settings),
 	.run = run_list,
 };

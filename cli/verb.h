@@ -24,6 +24,7 @@ struct verb {
 
 extern const struct verb count_verb;
 extern const struct verb syscalls_verb;
+extern const struct verb funcs_verb;
 extern const struct verb trace_verb;
 extern const struct verb list_verb;
 extern const struct verb doctor_verb;
