@@ -52,7 +52,8 @@ def stream(bench, loop, cgroup, rate, calls):
         in_time = records * bytes_in_time / path.stat().st_size
     lost, counted = report["lost"].pop("records", 0), total_calls(report)
     require(not report["lost"], f"ktally lost data: {report['lost']}")
-    require(records + lost == counted >= calls,
+    unfinished = report["total"]["values"]["unfinished"]
+    require(records + lost - unfinished == counted >= calls,
             f"of {calls} calls, ktally counted {counted}, wrote {records} and lost {lost}")
     return Trial(reached, reached * in_time / calls, lost)
 

@@ -310,7 +310,9 @@ Test(trace, perf_keeps_its_events)
 	expect_equal(got.count, 2);
 }
 
-Test(trace, the_idle_task_is_0_and_the_reader_is_left_out)
+SANDBOXED_SUITE(guest_trace);
+
+Test(guest_trace, the_idle_task_is_0_and_the_reader_is_left_out)
 {
 	struct ktally_meter *meter;
 
