@@ -169,11 +169,12 @@ static __always_inline bool same_owner(const struct owner *a, const struct owner
 {
 	const __u64 *x = (const __u64 *)a, *y = (const __u64 *)b;
 
-	/* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): words of a struct */
+	/* NOLINTBEGIN(clang-analyzer-core.UndefinedBinaryOperatorResult): words of a struct */
 	if (x[0] != y[0] || x[1] != y[1])
 		return false;
 	return !rows_are_by_task() ||
 	       (x[2] == y[2] && x[3] == y[3] && x[4] == y[4] && x[5] == y[5]);
+	/* NOLINTEND(clang-analyzer-core.UndefinedBinaryOperatorResult) */
 }
 
 /* The quick test: tasks with one set of cgroups have one owner, unless tasks are told apart. */
