@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "symbols/tables.h"
 
 #define VERSION_COUNT 0x8000 /* the bit above an index marks an old version */
@@ -54,6 +55,13 @@ static int split_version(struct binary *binary, struct entry *entry)
 	return 0;
 }
 
+/* Go's linker gives the bounds of its code the type of functions. */
+static bool is_go_marker(const char *name)
+{
+	return !strcmp(name, "runtime.text") || !strcmp(name, "runtime.etext") ||
+	       text_after(name, "go:textfips");
+}
+
 int symtab_read(struct binary *binary, struct image *image)
 {
 	const Elf64_Shdr *section = image_section_of_type(image, SHT_SYMTAB);
@@ -80,6 +88,8 @@ int symtab_read(struct binary *binary, struct image *image)
 		entry = entry_of(&symbol, strings);
 		if (!entry.name)
 			return -EINVAL;
+		if (binary->is_go && is_go_marker(entry.name))
+			continue;
 		entry.source_file = entry.origin == ORIGIN_LOCAL ? source_file : 0;
 		err = split_version(binary, &entry);
 		if (!err)

@@ -436,6 +436,7 @@ Test(binary, go_reads_the_same_when_stripped)
 	work = only("main.(*T).Work", NULL);
 	id_offset = binary_goroutine_id_offset(binary);
 	cr_assert_gt(id_offset, 0);
+	cr_assert_eq(match("runtime.etext").count, 0);
 	cr_assert(binary_inlines(binary, "main.folded"));
 	for (size_t i = 0; i < 2; i++) {
 		struct function found;
@@ -450,6 +451,21 @@ Test(binary, go_reads_the_same_when_stripped)
 		cr_assert(only("runtime.args.abi0", NULL).go_assembly);
 		cr_assert_eq(binary_goroutine_id_offset(binary), id_offset);
 	}
+}
+
+Test(binary, c_in_a_go_program_is_not_go)
+{
+	need("go");
+	need("cc");
+	scratch_write(root, "g.go",
+		      "package main\n// int plain(int x) { return x + 1; }\nimport \"C\"\n"
+		      "func main() { println(C.plain(1)) }\n");
+	run("GOCACHE=$PWD/cache CGO_ENABLED=1 go build -buildmode=pie -o g g.go && strip g -o "
+	    "stripped");
+	load("/g");
+	cr_assert_not(only("plain", NULL).go);
+	load("/stripped");
+	cr_assert(only("main.main", NULL).go);
 }
 
 static void assert_refused(const char *path, enum machine machine, const char *reason)
