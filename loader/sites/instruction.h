@@ -8,6 +8,8 @@
 
 /* Registers go by their number in the encoding. */
 #define NO_REGISTER 0xff
+#define X86_RSP 4
+#define X86_RBP 5
 
 enum control {
 	CONTROL_NEXT,

@@ -157,19 +157,54 @@ static void reach_hidden(struct walk *walk)
 	}
 }
 
+/* After pushing arguments, gcc may put back a copy of rsp that it made just before. */
+static bool resolve_restore(const struct flow *flow, struct step *restore)
+{
+	const struct step *copy;
+	int64_t growth;
+
+	if (restore->is.stack != STACK_REPLACED || restore->is.value != VALUE_OFFSET ||
+	    binary_machine(flow->binary) != MACHINE_X86_64)
+		return false;
+	copy = flow_definition(flow, restore, restore->is.source);
+	if (!copy || copy->is.value != VALUE_OFFSET || copy->is.source != X86_RSP)
+		return false;
+	growth = -(int64_t)(copy->is.constant + restore->is.constant);
+	for (const struct step *step = copy; step < restore; step++) {
+		if (step[1].is_target || step->is.stack != STACK_GROWS)
+			return false;
+		growth -= step->is.growth;
+	}
+	restore->is.stack = STACK_GROWS;
+	restore->is.growth = (int32_t)growth;
+	return true;
+}
+
+static void walk_all(struct walk *walk)
+{
+	struct flow *flow = walk->flow;
+
+	flow->depths_disagree = false;
+	for (size_t i = 0; i < flow->step_count; i++)
+		flow->steps[i].reached = false;
+	reach(walk, flow->steps, (struct position){0, DEPTH_UNKNOWN, false});
+	run(walk);
+	reach_hidden(walk);
+}
+
 int flow_walk(struct flow *flow)
 {
 	struct walk walk = {.flow = flow, .pending = calloc(flow->step_count, 2 * sizeof(size_t))};
+	bool resolved = false;
 
 	if (!walk.pending)
 		return -ENOMEM;
 	walk.calls = walk.pending + flow->step_count;
-	flow->depths_disagree = false;
+	walk_all(&walk);
 	for (size_t i = 0; i < flow->step_count; i++)
-		flow->steps[i].reached = false;
-	reach(&walk, flow->steps, (struct position){0, DEPTH_UNKNOWN, false});
-	run(&walk);
-	reach_hidden(&walk);
+		resolved |= resolve_restore(flow, &flow->steps[i]);
+	if (resolved)
+		walk_all(&walk);
 	free(walk.pending);
 	return 0;
 }

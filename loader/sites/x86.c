@@ -5,8 +5,6 @@
 
 #include "sites/instruction.h"
 
-#define RSP 4
-#define RBP 5
 #define CALLER_SAVED 0x0fc7U
 
 struct decoded {
@@ -247,11 +245,12 @@ static void describe_value(const struct decoded *decoded, struct instruction *ou
 static void describe_stack(const struct decoded *decoded, struct instruction *out)
 {
 	const ZydisDecodedInstruction *is = &decoded->is;
-	bool named = operand_register(&decoded->operands[0]) == RSP;
+	bool named = operand_register(&decoded->operands[0]) == X86_RSP;
 
-	out->clobbers_frame = out->written & (1U << RBP);
-	out->sets_frame = out->clobbers_frame && out->value == VALUE_OFFSET && out->source == RSP;
-	if (!(out->written & (1U << RSP)) || out->control != CONTROL_NEXT || out->system_call)
+	out->clobbers_frame = out->written & (1U << X86_RBP);
+	out->sets_frame =
+		out->clobbers_frame && out->value == VALUE_OFFSET && out->source == X86_RSP;
+	if (!(out->written & (1U << X86_RSP)) || out->control != CONTROL_NEXT || out->system_call)
 		return;
 	if (is->meta.category == ZYDIS_CATEGORY_PUSH || is->mnemonic == ZYDIS_MNEMONIC_PUSHFQ) {
 		out->growth = is->operand_width / 8;
@@ -261,8 +260,9 @@ static void describe_stack(const struct decoded *decoded, struct instruction *ou
 	} else if (is->mnemonic == ZYDIS_MNEMONIC_LEAVE) {
 		out->stack = STACK_FROM_FRAME;
 		out->growth = -8;
-	} else if (out->value == VALUE_OFFSET && (out->source == RSP || out->source == RBP)) {
-		out->stack = out->source == RSP ? STACK_GROWS : STACK_FROM_FRAME;
+	} else if (out->value == VALUE_OFFSET &&
+		   (out->source == X86_RSP || out->source == X86_RBP)) {
+		out->stack = out->source == X86_RSP ? STACK_GROWS : STACK_FROM_FRAME;
 		out->growth = (int32_t)-out->constant;
 	} else if (is->mnemonic == ZYDIS_MNEMONIC_SUB || is->mnemonic == ZYDIS_MNEMONIC_ADD ||
 		   is->mnemonic == ZYDIS_MNEMONIC_AND) {

@@ -13,8 +13,12 @@
 
 #ifdef __x86_64__
 #define MACHINE MACHINE_X86_64
+#define JUMP_INITIAL 'j'
+#define LIBRARIES "/usr/lib/x86_64-linux-gnu"
 #else
 #define MACHINE MACHINE_ARM64
+#define JUMP_INITIAL 'b'
+#define LIBRARIES "/usr/lib/aarch64-linux-gnu"
 #endif
 
 enum kind {
@@ -27,7 +31,7 @@ static enum kind kind_of(const char *text)
 {
 	if (text_after(text, "ret") || text_after(text, "repz ret"))
 		return KIND_RETURN;
-	return text[0] == (MACHINE == MACHINE_X86_64 ? 'j' : 'b') ? KIND_JUMP : KIND_OTHER;
+	return text[0] == JUMP_INITIAL ? KIND_JUMP : KIND_OTHER;
 }
 
 static void disassemble(const char *path, struct dict *kinds)
@@ -139,25 +143,14 @@ static void check_file(const char *pattern)
 	close(root);
 }
 
-#define LIBRARIES                                                                                  \
-	(MACHINE == MACHINE_X86_64 ? "/usr/lib/x86_64-linux-gnu" : "/usr/lib/aarch64-linux-gnu")
-
-static void check_library(const char *name)
-{
-	char pattern[256];
-
-	snprintf(pattern, sizeof(pattern), "{%s,/usr/lib64}/%s", LIBRARIES, name);
-	check_file(pattern);
-}
-
 Test(sites_system, c_library)
 {
-	check_library("libc.so.6");
+	check_file("{" LIBRARIES ",/usr/lib64}/libc.so.6");
 }
 
 Test(sites_system, cxx_library)
 {
-	check_library("libstdc++.so.6");
+	check_file("{" LIBRARIES ",/usr/lib64}/libstdc++.so.6");
 }
 
 Test(sites_system, redis)

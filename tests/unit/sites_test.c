@@ -68,6 +68,8 @@ static const struct example x86_examples[] = {
 	{"insisted", "nop; jmp *%rax", RETURNS_TRAMPOLINE, "0* trampoline"},
 	{"over_peeks", "call peeks; ret", AUTO, "0* 5 (it calls code that reads a return address)"},
 	{"argument", "mov 8(%rsp),%rax; ret", AUTO, "0 trampoline"},
+	{"restores", "push %rbx; mov %rsp,%rbx; push %rax; call leaf; mov %rbx,%rsp; pop %rbx; ret",
+	 AUTO, "0* trampoline"},
 	{"fiber", "mov %rdi,%rsp; ret", AUTO, "0 3 (it may switch stacks)"},
 	{"getpid", "mov $39,%eax; syscall; ret", AUTO, "0 trampoline"},
 	{"clones", "mov $56,%eax; syscall; ret", AUTO, "0 7 (it may switch stacks)"},
@@ -242,6 +244,30 @@ Test(sites, a_plain_program_may_call_out)
 
 		check(MACHINE_X86_64, examples, ARRAY_SIZE(examples), true);
 	}
+}
+
+Test(sites, go_is_entered_after_its_stack_check)
+{
+	static const struct example examples[] = {
+		{.name = "morestack", .code = "ret"},
+		{.name = "grows",
+		 .code = "1: cmp 16(%r14),%rsp; jbe 2f; push %rbp; pop %rbp; ret;"
+			 "2: mov %rax,8(%rsp); call morestack; mov 8(%rsp),%rax; jmp 1b"},
+	};
+	struct binary *binary = assemble(MACHINE_X86_64, examples, ARRAY_SIZE(examples), false);
+	struct planner *planner = planner_open(binary);
+	struct function function = *named(binary, "grows");
+	struct probe_plan plan;
+
+	function.go = true;
+	cr_assert(!planner_plan(planner, &function, RETURNS_AUTO, &plan));
+	cr_expect_eq(plan.entry, function.body.start + 6);
+	cr_expect(!plan.trampoline && !plan.entry_repeats && plan.exit_count == 1);
+	free(plan.exits);
+	cr_assert(!planner_plan(planner, &function, RETURNS_TRAMPOLINE, &plan));
+	cr_expect_str_eq(plan.skipped, "a return trampoline would crash Go");
+	planner_close(planner);
+	binary_close(binary);
 }
 
 static void append_name(void *context, const struct function *function)
