@@ -38,6 +38,7 @@ struct mapped_file {
 	dev_t device; /* as /proc and perf give them, which fstat need not */
 	ino_t inode;
 	const char *path;
+	const char *alias; /* as in the found_file: for the program its comm, else NULL */
 };
 
 int locate_mapped(int pid, bool (*wanted)(void *context, const struct mapped_file *file),

@@ -64,6 +64,17 @@ static int add_mapping(struct dict *mappings, struct arena *arena, const struct 
 	return kept && !arena->failed ? 0 : -ENOMEM;
 }
 
+/* The name of the link that it was started by: Debian's redis-server is redis-check-rdb. */
+static const char *read_comm(const struct root *root, struct arena *arena)
+{
+	char *text = read_whole_file(root_open_link(root, "comm"), PATH_MAX, NULL);
+	const char *comm =
+		text ? arena_format(arena, "%.*s", (int)strcspn(text, "\n"), text) : NULL;
+
+	free(text);
+	return comm;
+}
+
 static int read_mappings(const struct root *root, struct dict *mappings, struct arena *arena)
 {
 	int fd = openat(root->process_fd, "maps", O_RDONLY | O_CLOEXEC);
@@ -87,6 +98,7 @@ static int read_mappings(const struct root *root, struct dict *mappings, struct 
 		if (!path)
 			continue;
 		mapping.is_program = !strcmp(path, program);
+		mapping.file.alias = mapping.is_program ? read_comm(root, arena) : NULL;
 		mapping.file.path = root_trim_path(root, path);
 		err = add_mapping(mappings, arena, &mapping);
 	}
@@ -124,21 +136,15 @@ static int visit_mapping(const struct root *root, const struct mapping *mapping,
 			 found_file_visit *visit, void *context)
 {
 	struct found_file file = {.fd = open_mapping(root, mapping), .root_fd = root->fd};
-	char path[PATH_MAX], *comm = NULL;
+	char path[PATH_MAX];
 	int result;
 
 	/* Otherwise it is a device, was unmapped meanwhile, or is out of our reach. */
 	if (file.fd < 0)
 		return file.fd == -EMFILE || file.fd == -ENFILE || file.fd == -ENOMEM ? file.fd : 0;
 	file.path = root_path_of(root, file.fd, path);
-	/* The name of the link that it was started by: Debian's redis-server is redis-check-rdb. */
-	if (mapping->is_program)
-		comm = read_whole_file(root_open_link(root, "comm"), PATH_MAX, NULL);
-	if (comm)
-		comm[strcspn(comm, "\n")] = '\0';
-	file.alias = comm;
+	file.alias = mapping->file.alias;
 	result = visit(context, &file);
-	free(comm);
 	close(file.fd);
 	return result;
 }

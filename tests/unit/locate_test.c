@@ -278,6 +278,22 @@ Test(locate, mapped_files_come_once_with_the_program_first)
 	cr_expect_eq(locate_mapped(INT_MAX, NULL, note, NULL), -ESRCH);
 }
 
+static bool is_nicknamed(void *context, const struct mapped_file *file)
+{
+	(void)context;
+	return file->alias && !strcmp(file->alias, "nickname");
+}
+
+Test(locate, the_program_alone_goes_by_its_comm)
+{
+	char *program = realpath("/proc/self/exe", NULL);
+
+	scratch_write("/proc/self", "comm", "nickname");
+	cr_assert_eq(locate_mapped(getpid(), is_nicknamed, note, NULL), 0);
+	expect_found(text_after(found, program) ?: "", "|");
+	free(program);
+}
+
 static int expect_original(void *context, const struct found_file *file)
 {
 	cr_expect_neq(needs_architecture(file->fd), 0);
