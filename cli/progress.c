@@ -19,9 +19,7 @@ static const char *_Atomic notice;
 
 struct progress progress_begin(const char *what)
 {
-	return (struct progress){.what = what,
-				 .due_ns = monotonic_ns() + PATIENCE_NS,
-				 .redraws = screen_can_redraw(stderr)};
+	return (struct progress){.what = what, .redraws = screen_can_redraw(stderr)};
 }
 
 void progress_show(void *context, size_t done, size_t total)
@@ -29,6 +27,8 @@ void progress_show(void *context, size_t done, size_t total)
 	struct progress *progress = context;
 	int64_t now_ns = monotonic_ns();
 
+	if (!progress->due_ns)
+		progress->due_ns = now_ns + PATIENCE_NS;
 	if (now_ns < progress->due_ns || done >= total)
 		return;
 	progress->due_ns = now_ns + (progress->redraws ? REDRAW_NS : NEW_LINE_NS);

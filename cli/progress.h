@@ -8,7 +8,7 @@
 
 struct progress {
 	const char *what;
-	int64_t due_ns; /* nothing is shown before this */
+	int64_t due_ns; /* nothing is shown before this; 0 until the first step */
 	bool redraws;
 	bool drawn;
 };
