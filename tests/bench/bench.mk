@@ -10,7 +10,7 @@ BENCH_PROGRAMS := $(BENCH_SOURCES:tests/%.c=$(BUILD)/%)
 $(BENCH_OBJECTS): $(BUILD)/%.o: tests/%.c | $(BUILD)/found/build
 	$(call step,BPF)$(CLANG) $(BPF_FLAGS) -c $< -o $@
 
-$(BENCH_PROGRAMS): $(BUILD)/%: tests/%.c tests/bench/place.h $(BUILD)/libktally.a
+$(BENCH_PROGRAMS): $(BUILD)/%: tests/%.c $(wildcard tests/bench/*.h) $(BUILD)/libktally.a
 	$(call step,CC)$(CC) $(TEST_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(filter-out %.h,$^) \
 		-Wl,--as-needed $(LIBS) -o $@
 

@@ -12,9 +12,8 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "batches.h"
 #include "place.h"
-
-#define BATCH_CALLS 100
 
 struct rival {
 	int cpu;
@@ -28,29 +27,9 @@ static void call_batch(long number)
 		syscall(number);
 }
 
-static int ascending(const void *left, const void *right)
+static void call_getppid(void)
 {
-	int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
-
-	return (a > b) - (a < b);
-}
-
-static double time_calls(size_t batches)
-{
-	int64_t *times = calloc(batches, sizeof(*times)), median_ns;
-
-	if (!times)
-		err(1, "calloc");
-	for (size_t i = 0; i < batches; i++) {
-		int64_t start_ns = clock_ns(CLOCK_MONOTONIC);
-
-		call_batch(SYS_getppid);
-		times[i] = clock_ns(CLOCK_MONOTONIC) - start_ns;
-	}
-	qsort(times, batches, sizeof(*times), ascending);
-	median_ns = times[batches / 2];
-	free(times);
-	return (double)median_ns / BATCH_CALLS;
+	call_batch(SYS_getppid);
 }
 
 static void *compete(void *context)
@@ -74,7 +53,7 @@ static double time_calls_against(size_t batches, int cpu, long number)
 		errx(1, "cannot start a thread");
 	while (!rival.calling)
 		sched_yield();
-	call_ns = time_calls(batches);
+	call_ns = time_batches(call_getppid, batches);
 	rival.calling = false;
 	pthread_join(thread, NULL);
 	return call_ns;
@@ -103,7 +82,7 @@ static double answer(char *line, int other_cpu)
 	if (!batches)
 		errx(2, "\"%s\" needs a number of batches", verb);
 	if (!strcmp(verb, "alone"))
-		return time_calls(batches);
+		return time_batches(call_getppid, batches);
 	if (!strcmp(verb, "same"))
 		return time_calls_against(batches, other_cpu, SYS_getppid);
 	if (!strcmp(verb, "other"))

@@ -65,8 +65,10 @@ class Child(subprocess.Popen):
         with contextlib.suppress(BrokenPipeError):
             super().__exit__(*exception)
 
-    def expect(self, stream, start=""):
+    def expect(self, stream, start="", skipping=()):
         line = stream.readline()
+        while line.startswith(skipping):
+            line = stream.readline()
         if not line or not line.startswith(start):
             self.kill()
             raise Failure(f"{self.args[0]} failed: {line}{self.stderr.read()}")
@@ -149,7 +151,7 @@ class Bench(contextlib.ExitStack):
     def ktally(self, *arguments, form="json"):
         """ktally, once it is measuring."""
         with Ktally(self.build / "ktally", *arguments, "--format", form) as child:
-            child.expect(child.stderr, "ktally: measuring")
+            child.expect(child.stderr, "ktally: measuring", skipping="ktally: attaching")
             yield child
             require(child.poll() is not None, "the benchmark did not check ktally's report")
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-2-Clause
-"""ktally and its peers, each timing the system calls of one target.
+"""ktally and its peers, each timing the system calls or a function of one target.
 
 Each is a context that yields once it is attached. What it yields ends it, and returns how many
 calls it counted.
@@ -7,6 +7,7 @@ calls it counted.
 
 import contextlib
 import json
+import os
 import re
 import signal
 
@@ -17,13 +18,20 @@ WITH_TRACEFS = ("unshare", "-m", "sh", "-c",
                 "/sys/kernel/tracing")
 
 # What the interval prints is read only once every probe is attached.
-BPFTRACE_SCRIPT = """
+BPFTRACE_READY = 'interval:ms:50 /!@announced/ { @announced = 1; printf("ready"); }'
+BPFTRACE_SYSCALLS = """
 tracepoint:raw_syscalls:sys_enter /pid == $1/ { @start[tid] = nsecs; }
 tracepoint:raw_syscalls:sys_exit /pid == $1/ {
     $start = @start[tid];
     if ($start) { @ns[args->id] = hist(nsecs - $start); delete(@start[tid]); }
 }
-interval:ms:50 /!@announced/ { @announced = 1; printf("ready"); }
+"""
+BPFTRACE_FUNCTION = """
+uprobe:PLACE /pid == $1/ { @start[tid] = nsecs; }
+uretprobe:PLACE /pid == $1/ {
+    $start = @start[tid];
+    if ($start) { @ns[pid] = hist(nsecs - $start); delete(@start[tid]); }
+}
 """
 
 
@@ -57,16 +65,32 @@ def syscount(pid):
 
 
 @contextlib.contextmanager
-def bpftrace(pid):
+def bpftrace(pid, script=BPFTRACE_SYSCALLS):
     def finish():
         printed = [json.loads(line) for line in last_words(child).splitlines()
                    if line.startswith('{"type": "hist"')]
         return sum(bucket["count"] for item in printed
                    for histogram in item["data"]["@ns"].values() for bucket in histogram)
 
-    with Child(*WITH_TRACEFS, "bpftrace", "-f", "json", "-e", BPFTRACE_SCRIPT, pid) as child:
+    script += BPFTRACE_READY
+    with Child(*WITH_TRACEFS, "bpftrace", "-f", "json", "-e", script, pid) as child:
         while "ready" not in child.expect(child.stdout):
             pass
+        yield finish
+
+
+def bpftrace_function(pid, function):
+    program = os.readlink(f"/proc/{pid}/exe")
+    return bpftrace(pid, BPFTRACE_FUNCTION.replace("PLACE", f"{program}:{function}"))
+
+
+@contextlib.contextmanager
+def funclatency(pid, function):
+    def finish():
+        return sum(map(int, re.findall(r"-> \d+ +: (\d+)", last_words(child))))
+
+    with Child("stdbuf", "-oL", "funclatency", "-p", pid, f":{function}") as child:
+        child.expect(child.stdout, "Tracing")
         yield finish
 
 
