@@ -75,6 +75,11 @@ static __always_inline bool task_is_runnable(struct task_struct *task)
 	return run_state(task) == TASK_RUNNING;
 }
 
+static __always_inline bool signal_is_pending(struct task_struct *task, int signal)
+{
+	return PEEK(task, pending.signal.sig[0]) >> (signal - 1) & 1;
+}
+
 /* For how long the running task has had its CPU, by the scheduler's own record. */
 static __always_inline __u64 time_since_arrival(struct task_struct *task)
 {

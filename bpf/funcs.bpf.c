@@ -7,8 +7,7 @@
 #define GO_STACK_TOP_AT 8   /* in struct g */
 
 struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(max_entries, MAX_SITES);
 	__type(key, __u32);
 	__type(value, struct site);
@@ -28,6 +27,18 @@ static __always_inline __u64 register_word(void *registers, __u64 word)
 	bpf_probe_read_kernel(&value, sizeof(value), (void *)(address_of(registers) + word * 8));
 	return value;
 }
+
+/* In assembly, as the verifier wants a constant offset and the compiler would merge the two. */
+#define LOAD_REGISTER(registers, word)                                                             \
+	({                                                                                         \
+		__u64 value;                                                                       \
+		asm volatile("%0 = *(u64 *)(%1 + %2)"                                              \
+			     : "=r"(value)                                                         \
+			     : "r"(registers), "i"((word)*8));                                     \
+		value;                                                                             \
+	})
+#define KNOWN_REGISTER(registers, x86, arm)                                                        \
+	(funcs.arm64 ? LOAD_REGISTER(registers, arm) : LOAD_REGISTER(registers, x86))
 
 /* Conditions come in pairs, of which the odd one is the opposite of the even. */
 static __always_inline bool condition_holds(__u64 flags, __u8 code)
@@ -98,6 +109,13 @@ static __always_inline __u32 pid_of(struct task_struct *task)
 	return funcs.own_pid_namespace ? visible_id(PEEK(task, group_leader)) : PEEK(task, tgid);
 }
 
+static __always_inline __u32 trampolines_of(struct task_struct *task)
+{
+	struct uprobe_task *probing = PEEK(task, utask);
+
+	return PEEK(probing, depth);
+}
+
 static __always_inline void draft_frame(struct task_state *state, struct task_struct *task,
 					const struct site *site)
 {
@@ -135,6 +153,11 @@ __noinline int enter(__u32 site_number)
 	if (!state || !site)
 		return false;
 	older = site->repeats ? bpf_map_lookup_elem(&frames, &state->meter.key) : NULL;
+	/* A signal handler on another stack makes it look left, but its return address is still
+	 * there. */
+	if (older && older->left_ns >= calls_shared.from_ns && older->return_address &&
+	    older->return_address == user_word(-state->meter.key.place.position))
+		older->left_ns = 0;
 	if (older && !older->left_ns)
 		return false;
 	draft = draft_of(state);
@@ -142,7 +165,7 @@ __noinline int enter(__u32 site_number)
 	if (calls.clock_words)
 		read_thread_clock();
 	draft->start_ns = bpf_ktime_get_ns();
-	if (draft->trampoline && BPF_CORE_READ(task, utask, depth) >= MOST_TRAMPOLINES) {
+	if (draft->trampoline && trampolines_of(task) >= MOST_TRAMPOLINES) {
 		atomic_add(funcs_shared.too_deep, 1);
 		return count_bare(state, draft->item, OUTCOME_UNFINISHED, draft->start_ns,
 				  draft->start_ns);
@@ -275,9 +298,9 @@ static __always_inline struct task_state *locate_hit(void *registers, const stru
 	key = &state->meter.key;
 	leader = PEEK(task, group_leader);
 	key->process = PEEK(leader, start_time) ^ (__u64)PEEK(task, tgid) << 42;
-	key->goroutine = site->go ? register_word(registers, funcs.arm64 ? ARM64_X28 : X86_R14) : 0;
+	key->goroutine = site->go ? KNOWN_REGISTER(registers, X86_R14, ARM64_X28) : 0;
 	key->place.function = site->function;
-	key->place.position = -(register_word(registers, funcs.arm64 ? ARM64_SP : X86_SP) + pushed);
+	key->place.position = -(KNOWN_REGISTER(registers, X86_SP, ARM64_SP) + pushed);
 	if (key->goroutine)
 		key->place.position += user_word(key->goroutine + GO_STACK_TOP_AT);
 	if (stream.wake_bytes)
@@ -388,6 +411,10 @@ int funcs_processes(struct bpf_iter__task *context)
 	process.born = task->group_leader->start_time;
 	process.image = task->self_exec_id;
 	process.code_pages = task->mm->exec_vm;
+	process.leader = task_handle(task->group_leader);
+	/* Neither an exec nor the end of the whole process, which both take a moment. */
+	process.leader_ended = !task->group_leader->mm && !PEEK_INT(task, in_execve) &&
+			       !signal_is_pending(task, SIGKILL);
 	process.pid = pid_of(task);
 	bpf_seq_write(context->meta->seq, &process, sizeof(process));
 	return 0;

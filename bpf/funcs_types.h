@@ -11,7 +11,7 @@
 #define MAX_PATH_DEPTH 128
 #define LOST_PATH (~0ULL << FUNCTION_BITS) /* for callers past that depth */
 
-#define MAX_SITES 262144
+#define MAX_SITES 131072
 #define MAX_OPEN_CALLS 262144
 
 enum entry_kind {
@@ -136,6 +136,8 @@ struct seen_process {
 	__u64 born;
 	__u64 image;
 	__u64 code_pages;
+	__u64 leader; /* probes limited to a process hang on its first thread */
 	__u32 pid;
-	__u32 before_exec;
+	__u16 before_exec;
+	__u16 leader_ended;
 };

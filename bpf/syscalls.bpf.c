@@ -68,11 +68,6 @@ int BPF_PROG(syscall_enter, struct pt_regs *registers, long number)
 	return 0;
 }
 
-static __always_inline bool signal_is_pending(struct task_struct *task, int signal)
-{
-	return PEEK(task, pending.signal.sig[0]) >> (signal - 1) & 1;
-}
-
 static __always_inline __u32 outcome_of(struct task_struct *task, __u64 item, __s64 result)
 {
 	if (result >= 0 || result < -MAX_ERRNO || returns_from_signal(item))

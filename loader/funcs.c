@@ -45,7 +45,8 @@ static int enable(struct ktally_meter *base, struct ktally_error *error)
 
 	follower->next_round_ns = 0;
 	follower_poll(follower);
-	follower->late = late;
+	if (!follower->late_problem.code)
+		follower->late = late;
 	return call_meter_enable(base, error) ?: ktally_poll(base, error);
 }
 
@@ -91,7 +92,7 @@ static const struct meter_type funcs_type = {
 	.poll = poll_funcs,
 	.gather = gather,
 	.describe = describe,
-	.review = funcs_warn_of_cost,
+	.review = funcs_review,
 	.release = release,
 };
 

@@ -20,7 +20,8 @@ build/bpf/%.bpf.o: bpf/%.bpf.c
 	$(call compile_bpf)
 
 skel/%.skel.h: build/bpf/%.bpf.o
-	$(call step,SKEL)$(BPFTOOL) gen skeleton $< name $*_bpf > $@
+	$(call step,SKEL){ echo '/* NOLINTBEGIN */'; $(BPFTOOL) gen skeleton $< name $*_bpf && \
+		echo '/* NOLINTEND */'; } > $@
 
 .SECONDARY: $(BPF_NAMES:%=build/bpf/%.bpf.o)
 -include $(wildcard build/bpf/*.d)

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "sites/safety.h"
 
 #ifdef __aarch64__
 #define THIS_MACHINE MACHINE_ARM64
@@ -29,6 +30,7 @@ struct matching {
 	struct binary *binary;
 	struct planner *planner;
 	struct content_key key;
+	const char *signal_doubt;
 	const char *shown;
 	int err;
 };
@@ -137,7 +139,7 @@ static uint32_t name_id(struct catalog *catalog, const char *name, const char *b
 	name = arena_copy(&catalog->arena, name);
 	added = name ? array_push(catalog->names, catalog->name_count) : NULL;
 	if (added) {
-		*added = (struct function_name){name, binary};
+		*added = (struct function_name){.name = name, .binary = binary};
 		*id = (uint32_t)catalog->name_count - 1;
 	}
 	return *id;
@@ -147,13 +149,19 @@ static int plan(struct matching *matching, const struct function *function, stru
 {
 	struct catalog *catalog = matching->catalog;
 	int err = planner_plan(matching->planner, function, catalog->returns, plan);
+	const char *doubt = matching->signal_doubt;
 
-	if (err || !plan->trampoline || catalog->returns != RETURNS_AUTO ||
-	    !catalog->may_use_trampoline || catalog->may_use_trampoline(catalog->context))
+	if (err || !plan->trampoline || catalog->returns != RETURNS_AUTO)
 		return err;
+	if (!doubt && catalog->may_use_trampoline && !catalog->may_use_trampoline(catalog->context))
+		doubt = "this kernel's trampoline can trip a seccomp filter";
+	if (!doubt)
+		return 0;
 	free(plan->exits);
 	*plan = (struct probe_plan){0};
-	return planner_plan(matching->planner, function, RETURNS_EXITS, plan);
+	err = planner_plan(matching->planner, function, RETURNS_EXITS, plan);
+	plan->why_exits = doubt;
+	return err;
 }
 
 /* `skipped` is NULL, or why it is not even planned. */
@@ -189,12 +197,16 @@ static int add_function(struct matching *matching, const struct function *functi
 	for (size_t i = 0; !added->plan.skipped && i < added->plan.exit_count; i++) {
 		uint64_t exit = added->plan.exits[i].address;
 
+		added->ends_in_jump |= added->plan.exits[i].tail_call &&
+				       added->plan.exits[i].test != EXIT_IF_OUTSIDE;
+
 		if (binary_file_offset(matching->binary, exit) !=
 		    exit + (uint64_t)added->to_offset) {
 			added->plan.skipped = "its parts are in different segments";
 			batch->usable_count--;
 		}
 	}
+	catalog->names[added->function].ends_in_jump |= added->ends_in_jump;
 	if (added->plan.skipped && catalog->skipped++ < ARRAY_SIZE(catalog->first_skipped))
 		catalog->first_skipped[catalog->skipped - 1] = arena_format(
 			&catalog->arena, "%s (%s)", matching->shown, added->plan.skipped);
@@ -215,8 +227,11 @@ static int take_match(void *context, const struct function *function, const char
 
 	matching->catalog->specs[matching->batch->spec].matches++;
 	matching->shown = shown;
-	if (!matching->planner)
+	if (!matching->planner) {
 		matching->planner = planner_open(matching->binary);
+		matching->signal_doubt = safety_signal_doubt(matching->binary);
+		matching->batch->goroutine_id_at = binary_goroutine_id_offset(matching->binary);
+	}
 	if (!matching->planner)
 		return -ENOMEM;
 	if (!function->indirect)
@@ -238,7 +253,6 @@ static int fill_batch(struct matching *matching, const struct found_file *file,
 	if (err)
 		return err;
 	spec->files++;
-	batch->goroutine_id_at = binary_goroutine_id_offset(matching->binary);
 	err = binary_match(matching->binary, spec->parts.glob, take_match, matching);
 	planner_close(matching->planner);
 	binary_close(matching->binary);

@@ -15,6 +15,7 @@
 struct function_name {
 	const char *name;
 	const char *binary;
+	bool ends_in_jump;
 };
 
 struct planned {
@@ -22,6 +23,7 @@ struct planned {
 	struct function code; /* without its name */
 	int64_t to_offset;    /* from an address in the body to its place in the file */
 	struct probe_plan plan;
+	bool ends_in_jump; /* a tail call, whose time its exit probes leave out */
 };
 
 /* What one spec matches in one file. Files with the same contents are one. */

@@ -64,6 +64,15 @@ static void show_path(struct funcs_meter *meter, struct ktally_report *report,
 	keys[2] = value_integer((int64_t)count - 1);
 }
 
+static void note_jumper(struct funcs_meter *meter, const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(meter->jumpers); i++) {
+		meter->jumpers[i] = meter->jumpers[i] ?: name;
+		if (meter->jumpers[i] == name)
+			return;
+	}
+}
+
 void funcs_show_keys(void *columns, struct ktally_report *report, struct ktally_value *keys,
 		     uint64_t item)
 {
@@ -71,6 +80,8 @@ void funcs_show_keys(void *columns, struct ktally_report *report, struct ktally_
 
 	keys[0] = report_text(report, name_of(meter, item)->name);
 	keys[1] = report_text(report, name_of(meter, item)->binary);
+	if (name_of(meter, item)->ends_in_jump)
+		note_jumper(meter, name_of(meter, item)->name);
 	if (meter->tree)
 		show_path(meter, report, &keys[2], item);
 }
@@ -135,7 +146,7 @@ size_t funcs_decode(struct call_meter *calls, const struct call_record *call, co
 	return 2;
 }
 
-void funcs_warn_of_cost(struct ktally_meter *meter, struct ktally_report *report)
+static void warn_of_cost(struct ktally_meter *meter, struct ktally_report *report)
 {
 	size_t probe = report_find_column(report, "probe_ns"),
 	       net = report_find_column(report, "net_mean_ns");
@@ -162,4 +173,20 @@ void funcs_warn_of_cost(struct ktally_meter *meter, struct ktally_report *report
 				"slow the target; trust "
 				"net_mean, and time fewer or larger functions, or use --count-only",
 				worst->keys[meter->target.keys.column_count].text));
+}
+
+void funcs_review(struct ktally_meter *base, struct ktally_report *report)
+{
+	const char **jumpers = ((struct funcs_meter *)base)->jumpers;
+
+	warn_of_cost(base, report);
+	if (jumpers[0])
+		report_add_note(report,
+				arena_format(&report->arena,
+					     "%s%s%s%s can end in a jump to another function, "
+					     "whose time is left out; time that one too, or use "
+					     "--returns trampoline if nothing unwinds",
+					     jumpers[0], jumpers[1] ? ", " : "", jumpers[1] ?: "",
+					     jumpers[2] ? " and more" : ""));
+	jumpers[0] = jumpers[1] = jumpers[2] = NULL;
 }

@@ -12,6 +12,7 @@ struct funcs_meter {
 	bool tree;
 	struct dict callers; /* the kernel's paths, as far as they have been asked for */
 	int64_t next_sweep_ns;
+	const char *jumpers[3]; /* the first of this report's functions that have tail calls */
 };
 
 void funcs_add_keys(void *columns, struct ktally_report *report);
@@ -24,5 +25,5 @@ size_t funcs_decode(struct call_meter *calls, const struct call_record *call, co
 		    struct ktally_record *record, struct ktally_field *keys,
 		    struct ktally_field *values);
 
-/* Adds a note if the probes of some hot function cost more than the function. */
-void funcs_warn_of_cost(struct ktally_meter *meter, struct ktally_report *report);
+/* Adds notes on tail calls, and on a hot function whose probes cost more than it does. */
+void funcs_review(struct ktally_meter *meter, struct ktally_report *report);

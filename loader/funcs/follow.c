@@ -163,6 +163,20 @@ static int see_process(void *context, const void *record)
 	if (!process)
 		return -ENOMEM;
 	follower->births_seen += added && follower->round > 1;
+	/* An exec by another thread makes that one the first. */
+	if (process->seen.leader != seen->leader) {
+		links_abandon(&process->links);
+		dict_clear(&process->placed);
+		process->is_new = true;
+	}
+	if (process->seen.leader_ended && seen->leader_ended && process->links.count) {
+		links_abandon(&process->links);
+		follower->late++;
+		error_set(&follower->late_problem, EOPNOTSUPP,
+			  "process %u has ended its first thread, which silences probes that are "
+			  "limited to it; use --scope file",
+			  seen->pid);
+	}
 	process->is_new |= added || process->seen.image != seen->image;
 	process->due |= process->is_new || process->seen.code_pages != seen->code_pages;
 	process->seen = *seen;

@@ -40,6 +40,10 @@ static void add_row(struct ktally_report *report, const struct catalog *catalog,
 	row->values[0] = report_text(report, catalog->names[function->function].binary);
 	row->values[1] = report_text(report, address);
 	row->values[5] = report_text(report, plan->why_exits);
+	if (function->ends_in_jump)
+		row->values[5] = value_text(
+			arena_format(&report->arena, "%s%sa tail call's time is left out",
+				     plan->why_exits ?: "", plan->why_exits ? "; " : ""));
 	if (plan->skipped) {
 		row->values[5] =
 			value_text(arena_format(&report->arena, "skipped: %s", plan->skipped));

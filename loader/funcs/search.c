@@ -69,7 +69,7 @@ static bool is_wanted(void *context, const struct mapped_file *file)
 	if (dict_find(&walk->search->settled, walk->mapped, sizeof(walk->mapped)))
 		return false;
 	for (size_t i = 0; i < catalog->spec_count; i++)
-		if (spec_covers(&catalog->specs[i], file->path, NULL))
+		if (spec_covers(&catalog->specs[i], file->path, file->alias))
 			return true;
 	return false;
 }

@@ -236,6 +236,16 @@ static int settle(struct safety *safety, struct node *node)
 	return 0;
 }
 
+static bool imports_any(const struct binary *binary, const char *const *patterns)
+{
+	const char *name;
+
+	for (size_t i = 0; (name = binary_import(binary, i)); i++)
+		if (is_listed(patterns, name))
+			return true;
+	return false;
+}
+
 static bool links_plainly(const struct binary *binary)
 {
 	bool is_static = false;
@@ -246,10 +256,31 @@ static bool links_plainly(const struct binary *binary)
 	for (size_t i = 0; (name = binary_needed(binary, i)); i++)
 		if (!is_listed(plain_libraries, name))
 			return false;
-	for (size_t i = 0; (name = binary_import(binary, i)); i++)
-		if (is_listed(stack_users, name))
-			return false;
-	return true;
+	return !imports_any(binary, stack_users);
+}
+
+const char *safety_signal_doubt(const struct binary *binary)
+{
+	static const char *const installers[] = {"*sigaction", "signal", "*_signal", "sigset",
+						 NULL};
+	static const char *const leavers[] = {"*sigaltstack", "__cxa_*throw", "*setcontext",
+					      "*swapcontext", NULL};
+	const char *doubt = "a signal handler may throw, or run on another stack";
+	const struct function *function;
+	bool is_static = false;
+	const char *name;
+
+	if (!binary_is_program(binary, &is_static))
+		return "a library's users may have signal handlers on other stacks";
+	for (size_t i = 0; is_static && (function = binary_function(binary, i)); i++)
+		if (binary_is_stripped(binary) || is_listed(leavers, function->name))
+			return doubt;
+	if (!imports_any(binary, installers))
+		return NULL;
+	for (size_t i = 0; (name = binary_needed(binary, i)); i++)
+		if (!is_listed(plain_libraries, name))
+			return doubt;
+	return imports_any(binary, leavers) ? doubt : NULL;
 }
 
 /* Whether nothing in the process can unwind or switch stacks. */

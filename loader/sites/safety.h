@@ -21,3 +21,10 @@ void safety_free(struct safety *safety);
 
 /* Sets `*doubt` to NULL if it is safe, else to a static phrase. Returns 0 or -ENOMEM. */
 int safety_check(struct safety *safety, const struct function *function, const char **doubt);
+
+/*
+ * Why no function of the file is safe whatever it calls, or NULL. A handler that throws unwinds
+ * through the function that it interrupted. And when a handler on a higher stack gets a trampoline,
+ * the kernel forgets that function's, whose return is then fatal.
+ */
+const char *safety_signal_doubt(const struct binary *binary);
