@@ -24,7 +24,11 @@ static int poll_funcs(struct ktally_meter *base, struct ktally_error *error)
 	struct funcs_meter *meter = (struct funcs_meter *)base;
 	int wait_ms = bpf_meter_poll(base, error), follow_ms, err = 0;
 
-	if (wait_ms < 0 || !base->enabled)
+	if (wait_ms < 0)
+		return wait_ms;
+	follow_ms = follower_guard(&meter->follower);
+	wait_ms = follow_ms < wait_ms ? follow_ms : wait_ms;
+	if (!base->enabled)
 		return wait_ms;
 	follow_ms = follower_poll(&meter->follower);
 	if (!meter->calls.columns.times_unmeasured &&

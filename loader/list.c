@@ -218,6 +218,7 @@ int ktally_list(const char *what, const char *pattern, struct ktally_report **re
 		return err;
 	}
 	return fail(error, EINVAL,
-		    "cannot list \"%s\"%s; there are events, syscalls, containers and topology",
+		    "cannot list \"%s\"%s; there are events, syscalls, functions, containers and "
+		    "topology",
 		    nearest.typed, nearest_hint(&nearest));
 }

@@ -57,7 +57,7 @@ int catalog_init(struct catalog *catalog, const struct ktally_funcs_options *opt
 {
 	catalog->opening = true;
 	catalog->batches.value_size = sizeof(struct batch);
-	catalog->name_ids.value_size = sizeof(uint32_t);
+	catalog->taken.value_size = catalog->name_ids.value_size = sizeof(uint32_t);
 	if (options->flags & ~(uint64_t)(KTALLY_FUNCS_TREE | KTALLY_FUNCS_COUNT_ONLY))
 		return fail(error, EINVAL, "a funcs flag is set that this libktally does not have");
 	if (!options->specs || !options->spec_count)
@@ -172,17 +172,25 @@ static int add_function(struct matching *matching, const struct function *functi
 	struct batch *batch = matching->batch;
 	uint64_t start = function->body.start;
 	struct planned *added;
+	uint32_t *taken_as;
 	bool is_new;
 
 	matching->key.part = start;
-	if (!dict_obtain(&catalog->taken, &matching->key, sizeof(matching->key), &is_new))
+	taken_as = dict_obtain(&catalog->taken, &matching->key, sizeof(matching->key), &is_new);
+	if (!taken_as)
 		return -ENOMEM;
+	if (*taken_as && !catalog->first_shared &&
+	    strcmp(catalog->names[*taken_as].name, matching->shown) != 0)
+		catalog->first_shared = arena_format(
+			&catalog->arena,
+			"code with several names is counted under the first: %s under %s",
+			matching->shown, catalog->names[*taken_as].name);
 	if (!is_new || ++catalog->matched > MAX_FUNCTIONS)
 		return 0;
 	added = array_push(batch->functions, batch->function_count);
 	if (!added)
 		return -ENOMEM;
-	added->function = name_id(catalog, matching->shown, batch->path);
+	added->function = *taken_as = name_id(catalog, matching->shown, batch->path);
 	added->code = *function;
 	added->code.name = NULL;
 	added->plan.skipped = skipped;
@@ -311,8 +319,9 @@ static int explain_no_match(struct catalog *catalog, size_t index, struct ktally
 		binary_close(binary);
 	}
 	if (!where && spec->parts.binary[0])
-		return fail(error, ENOENT, "cannot find the binary \"%s\"; give its path",
-			    spec->parts.binary);
+		return fail(error, ENOENT, "cannot find the binary \"%s\"; %s", spec->parts.binary,
+			    spec_names_path(spec) ? "that path is not a readable regular file"
+						  : "give its path");
 	if (!where)
 		return fail(error, ENOENT,
 			    "no file to look for \"%s\" in; give BINARY:%s, or a process",
@@ -327,7 +336,8 @@ static int explain_no_match(struct catalog *catalog, size_t index, struct ktally
 		    nearest_hint(&nearest), where, spec->files > 1 ? " or the other files" : "",
 		    stripped ? "the file is stripped, so install its debug symbols to see more "
 			       "than its exports"
-			     : "\"ktally list functions\" shows what there is");
+			     : "\"ktally list functions\" shows what there is, and a library that "
+			       "is loaded later must be named as BINARY");
 }
 
 int catalog_check(struct catalog *catalog,
@@ -363,6 +373,8 @@ void catalog_add_notes(const struct catalog *catalog, struct ktally_report *repo
 					     catalog->skipped > 3
 						     ? "; \"ktally list functions\" shows all"
 						     : ""));
+	if (catalog->first_shared)
+		report_add_note(report, catalog->first_shared);
 	if (catalog->matched > MAX_FUNCTIONS)
 		report_add_note(report,
 				arena_format(arena,

@@ -63,6 +63,7 @@ struct catalog {
 	size_t name_count;
 	size_t matched;
 	size_t skipped;
+	const char *first_shared;     /* a note on two names for one function */
 	const char *first_skipped[3]; /* "name (why)" */
 };
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "funcs/follow.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -22,14 +21,19 @@ struct process {
 	bool due; /* for a search */
 	bool is_new;
 	uint64_t round;
-	struct dict placed;
-	struct links links;
+	struct dict placed; /* its own links, by batch and file */
+};
+
+struct placed_key {
+	const struct batch *batch;
+	struct file_id file;
 };
 
 struct placement {
 	struct batch *batch;
 	int fd;
-	struct process *process; /* NULL for the whole file */
+	int pid; /* 0 for the whole file */
+	struct links *links;
 };
 
 static int parse_scope(struct follower *follower, const char *typed, struct ktally_error *error)
@@ -69,23 +73,62 @@ static bool goes_by_process(const struct follower *follower, const char *path,
 }
 
 static int enqueue(struct follower *follower, struct batch *batch, int fd, const struct stat *info,
-		   struct process *process)
+		   struct process *process, bool mapped)
 {
-	const uint64_t key[] = {(uintptr_t)batch, info->st_dev, info->st_ino};
+	const struct placed_key key = {batch, {info->st_dev, info->st_ino}};
+	struct dict *placed = process ? &process->placed : &follower->placed;
 	struct placement *placement;
-	bool is_new;
+	struct links *links;
+	int err;
 
-	if (!dict_obtain(process ? &process->placed : &follower->placed, key, sizeof(key), &is_new))
-		return -ENOMEM;
-	if (!is_new)
+	if (dict_find(placed, &key, sizeof(key)))
 		return 0;
-	placement = array_push(follower->queue, follower->queue_length);
+	/* A file that is half written is probed once something runs it. */
+	err = guards_add(&follower->guards, fd, info, mapped);
+	if (err)
+		return err == -EAGAIN ? 0 : err;
+	placed->value_size = sizeof(*links);
+	links = dict_obtain(placed, &key, sizeof(key), NULL);
+	placement = links ? array_push(follower->queue, follower->queue_length) : NULL;
 	if (!placement)
 		return -ENOMEM;
-	*placement = (struct placement){batch, fcntl(fd, F_DUPFD_CLOEXEC, 0), process};
-	if (placement->fd < 0 && raise_descriptor_limit())
-		placement->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	*placement = (struct placement){batch, descriptor_copy(fd),
+					process ? (int)process->seen.pid : 0, links};
 	return placement->fd < 0 ? -EMFILE : 0;
+}
+
+/* Ends the links of one file, or of all if that is NULL. */
+static void unplace(struct dict *placed, const struct file_id *file, void (*end)(struct links *))
+{
+	for (struct links *links = dict_first(placed), *next; links; links = next) {
+		const struct placed_key *key = dict_key(placed, links, NULL);
+
+		next = dict_next(links);
+		if (file && memcmp(file, &key->file, sizeof(*file)) != 0)
+			continue;
+		end(links);
+		dict_remove(placed, links);
+	}
+	if (!placed->count)
+		dict_clear(placed);
+}
+
+static void unprobe(void *context, struct file_id file)
+{
+	struct follower *follower = context;
+
+	unplace(&follower->placed, &file, links_close);
+	for (struct process *process = dict_first(&follower->processes); process;
+	     process = dict_next(process))
+		unplace(&process->placed, &file, links_close);
+	dict_clear(&follower->search.settled);
+	follower->late++;
+}
+
+int follower_guard(struct follower *follower)
+{
+	guards_check(&follower->guards, unprobe, follower);
+	return (int)(LONGEST_PAUSE_NS / MILLISECOND_NS);
 }
 
 static int take_batch(void *context, struct batch *batch, const struct found_file *file,
@@ -99,7 +142,7 @@ static int take_batch(void *context, struct batch *batch, const struct found_fil
 	by_process = !err && goes_by_process(follower, file->path, &info);
 	follower->by_process |= by_process;
 	if (!err && !by_process)
-		err = enqueue(follower, batch, file->fd, &info, NULL);
+		err = enqueue(follower, batch, file->fd, &info, NULL, sighting.mapped);
 	/* The few processes that are selected by id are probed ahead, for what they may yet load.
 	 */
 	for (struct process *process = dict_first(&follower->processes);
@@ -107,7 +150,7 @@ static int take_batch(void *context, struct batch *batch, const struct found_fil
 		if (sighting.pid
 			    ? (int)process->seen.pid == sighting.pid && (sighting.mapped || few)
 			    : few)
-			err = enqueue(follower, batch, file->fd, &info, process);
+			err = enqueue(follower, batch, file->fd, &info, process, sighting.mapped);
 	return err ? fail(error, -err, "cannot probe %s: %s", file->path, strerror(-err))
 		   : by_process;
 }
@@ -139,8 +182,7 @@ int follower_init(struct follower *follower, const struct ktally_funcs_options *
 
 static void forget_process(struct follower *follower, struct process *process)
 {
-	links_abandon(&process->links);
-	dict_clear(&process->placed);
+	unplace(&process->placed, NULL, links_abandon);
 	dict_remove(&follower->processes, process);
 }
 
@@ -165,12 +207,11 @@ static int see_process(void *context, const void *record)
 	follower->births_seen += added && follower->round > 1;
 	/* An exec by another thread makes that one the first. */
 	if (process->seen.leader != seen->leader) {
-		links_abandon(&process->links);
-		dict_clear(&process->placed);
+		unplace(&process->placed, NULL, links_abandon);
 		process->is_new = true;
 	}
-	if (process->seen.leader_ended && seen->leader_ended && process->links.count) {
-		links_abandon(&process->links);
+	if (process->seen.leader_ended && seen->leader_ended && process->placed.count) {
+		unplace(&process->placed, NULL, links_abandon);
 		follower->late++;
 		error_set(&follower->late_problem, EOPNOTSUPP,
 			  "process %u has ended its first thread, which silences probes that are "
@@ -234,10 +275,8 @@ static int walk_processes(struct follower *follower, struct ktally_error *error)
 static int place(struct follower *follower, const struct placement *placement,
 		 struct ktally_error *error)
 {
-	struct process *process = placement->process;
 	int err = probe_set_attach(&follower->prober, placement->batch->probes, placement->fd,
-				   placement->batch->path, process ? (int)process->seen.pid : 0,
-				   process ? &process->links : &follower->links, error);
+				   placement->batch->path, placement->pid, placement->links, error);
 
 	return err == -ESRCH ? 0 : err;
 }
@@ -305,10 +344,10 @@ int follower_poll(struct follower *follower)
 	int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 	struct ktally_error problem;
 	size_t unreadable = follower->search.unreadable;
+	bool joined = watch_heard(follower->watch, NOTE_CGROUP_JOINED);
 	int err;
 
-	if (watch_heard(follower->watch, NOTE_NEW_CODE) |
-	    watch_heard(follower->watch, NOTE_CGROUP_JOINED)) {
+	if (watch_heard(follower->watch, NOTE_NEW_CODE) || joined) {
 		follower->next_round_ns -= follower->pause_ns - SHORTEST_PAUSE_NS;
 		follower->pause_ns = SHORTEST_PAUSE_NS;
 	}
@@ -338,15 +377,15 @@ uint64_t follower_late(const struct follower *follower)
 void follower_free(struct follower *follower)
 {
 	for (struct process *process; (process = dict_first(&follower->processes));) {
-		links_close(&process->links);
+		unplace(&process->placed, NULL, links_close);
 		forget_process(follower, process);
 	}
-	links_close(&follower->links);
+	unplace(&follower->placed, NULL, links_close);
+	guards_free(&follower->guards);
 	for (struct batch *batch = dict_first(&follower->catalog.batches); batch;
 	     batch = dict_next(batch))
 		batch_free_probes(batch);
 	dict_clear(&follower->processes);
-	dict_clear(&follower->placed);
 	free(follower->queue);
 	calibrator_close(&follower->calibrator);
 	search_free(&follower->search);

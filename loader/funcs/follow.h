@@ -3,6 +3,7 @@
 #pragma once
 
 #include "funcs/calibrate.h"
+#include "funcs/guard.h"
 #include "funcs/search.h"
 #include "target/watch.h"
 
@@ -21,8 +22,8 @@ struct follower {
 	struct watch *watch;
 	volatile struct funcs_shared *shared;
 	struct dict processes;
-	struct dict placed;	 /* probes of a whole file, by batch and file */
-	struct links links;	 /* theirs */
+	struct dict placed; /* the links of whole files, by batch and file */
+	struct dict guards;
 	struct placement *queue; /* found, and not attached yet */
 	size_t queue_length;
 	uint64_t round;
@@ -40,6 +41,8 @@ int follower_init(struct follower *follower, const struct ktally_funcs_options *
 /* Once the programs run: probes what can be found now. */
 int follower_start(struct follower *follower, struct watch *watch, struct funcs_shared *shared,
 		   struct ktally_error *error);
+/* Takes the probes out of files that are being overwritten. Returns as follower_poll() does. */
+int follower_guard(struct follower *follower);
 /* Returns within how many milliseconds it wants another call. Problems become losses. */
 int follower_poll(struct follower *follower);
 /* With the processes that came and went before they could be probed. */

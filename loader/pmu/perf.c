@@ -2,6 +2,7 @@
 #include "pmu/perf.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -27,6 +28,13 @@ bool raise_descriptor_limit(void)
 		return false;
 	limit.rlim_cur = limit.rlim_max;
 	return setrlimit(RLIMIT_NOFILE, &limit) == 0;
+}
+
+int descriptor_copy(int fd)
+{
+	int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+
+	return copy < 0 && raise_descriptor_limit() ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : copy;
 }
 
 int perf_open_raising_limit(const struct perf_event_attr *attr, int pid, int cpu, int group_fd)

@@ -11,6 +11,8 @@ struct event;
 int perf_open(const struct perf_event_attr *attr, int pid, int cpu, int group_fd);
 /* Lifts the soft limit on open files to the hard one. Returns whether that made room. */
 bool raise_descriptor_limit(void);
+/* A close-on-exec duplicate, for which the limit is lifted if need be. Negative on failure. */
+int descriptor_copy(int fd);
 /* perf_open(), which does that if the limit is in the way. */
 int perf_open_raising_limit(const struct perf_event_attr *attr, int pid, int cpu, int group_fd);
 

@@ -25,7 +25,7 @@ static const struct {
 	{"min_ns", "min", RANK_SPARE},
 	{"p90_ns", "p90", RANK_SPARE},
 	{"p999_ns", "p999", RANK_SPARE},
-	{"unfinished", "unfin", RANK_MINOR},
+	{"unfinished", "unfin", RANK_WANTED},
 	{"unfinished_ns", "unfin_time", RANK_MINOR},
 };
 

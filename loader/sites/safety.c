@@ -20,6 +20,7 @@ struct node {
 	bool opaque;
 	bool switches_stacks;
 	bool reads_return_address; /* or passes it, by a tail call, to code that does */
+	bool jumps_anywhere;	   /* by an indirect tail call, its own or one that it leads to */
 	bool on_cycle;
 	const char *open; /* why not all that runs below it is known to be harmless */
 	struct edge *edges;
@@ -156,6 +157,7 @@ static int add_edges(struct safety *safety, struct node *node, const struct flow
 
 		if (!step->reached)
 			continue;
+		node->jumps_anywhere |= instruction_jumps_indirectly(is);
 		if (is->control == CONTROL_CALL_INDIRECT || instruction_jumps_indirectly(is))
 			open_graph(node, "it may call through a pointer");
 		else if (is->control == CONTROL_CALL)
@@ -202,6 +204,7 @@ static void absorb(struct node *node, const struct edge *edge)
 			node->lowest = callee->lowest;
 	}
 	open_graph(node, callee->open);
+	node->jumps_anywhere |= edge->tail_call && callee->jumps_anywhere;
 	node->reads_return_address |= edge->tail_call && callee->reads_return_address;
 }
 
@@ -320,7 +323,7 @@ int safety_check(struct safety *safety, const struct function *function, const c
 	else if (node->on_cycle)
 		*doubt = "it is recursive";
 	else
-		*doubt = safety->program_is_plain ? NULL : node->open;
+		*doubt = safety->program_is_plain && !node->jumps_anywhere ? NULL : node->open;
 	return 0;
 }
 
