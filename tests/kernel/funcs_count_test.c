@@ -182,3 +182,14 @@ Test(funcs_count, call_that_forks_is_counted_once)
 	expect_timed(timed_report("subject-pie split 5", "--returns trampoline fn_fork"), "fn_fork",
 		     5, 0);
 }
+
+Test(funcs_count, overflow_keeps_the_total_and_is_reported)
+{
+	json_object *report = timed_report("subject-pie forks 50 forks 50 forks 50 forks 50",
+					   "--max-rows 8 --by process fn_framed fn_leaf");
+
+	expect_equal(printed_total(report, "calls"), 1600);
+	expect_equal(printed_sum(report, "calls", "*"), 1600);
+	cr_expect_gt(printed_sum(report, "calls", "special=other"), 0);
+	cr_expect_gt(json_object_object_length(printed_member(report, "lost")), 0);
+}

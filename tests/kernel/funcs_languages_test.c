@@ -130,6 +130,16 @@ Test(funcs_languages, go_records_carry_the_goroutines_own_ids)
 	}
 }
 
+Test(funcs_languages, go_off_cpu_adds_up_though_goroutines_change_threads)
+{
+	json_object *report = timed_report("gopher", "--off-cpu main.nap");
+
+	expect_timed(report, "main.nap", GOROUTINES, 0);
+	expect_equal(printed_total(report, "running_ns") + printed_total(report, "cpu_wait_ns") +
+			     printed_total(report, "blocked_ns"),
+		     printed_total(report, "total_ns"));
+}
+
 Test(funcs_languages, go_never_gets_the_trampoline)
 {
 	struct child *child = child_start("ktally funcs --returns trampoline main.grow -- gopher");

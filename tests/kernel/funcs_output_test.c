@@ -196,3 +196,10 @@ Test(funcs_output, bad_usage_is_refused_before_the_command_runs)
 	run_expect_refusal(2, "count-only",
 			   "ktally funcs --count-only --off-cpu fn_leaf -- subject-pie leaf 1");
 }
+
+Test(funcs_output, user_without_privilege_is_told_what_is_missing)
+{
+	child_output("cp %s .", timed_path("subject-static"));
+	run_expect_refusal(125, "CAP_BPF", "%s funcs fn_leaf -- ./subject-static leaf 1",
+			   run_as_nobody(0));
+}

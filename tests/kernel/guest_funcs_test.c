@@ -23,6 +23,23 @@ Test(guest_funcs, wildcard_over_hundreds_of_functions_is_exact)
 	expect_no_loss(report);
 }
 
+/* Under the emulator, single probes are always slow enough for this. */
+Test(guest_funcs, slow_probes_show_progress_and_stay_until_the_report_is_out)
+{
+	struct child *program = timed_start("crowd serve 0");
+	struct run *run = run_start("funcs --fallback single-probes --count-only 'crowd_*' -p %d",
+				    program->pid);
+
+	expect_contains(run->child->err.text, " of 300\n");
+	actor_do(program, "all 1");
+	kill(run->child->pid, SIGINT);
+	expect_equal(
+		printed_total(printed_parse(child_line(run->child, &run->child->out)), "calls"),
+		1650);
+	cr_expect_gt(figures_descriptors(run->child->pid), 100);
+	child_finish(run->child, 0);
+}
+
 Test(guest_funcs, whole_machine_counts_a_system_library_in_later_processes)
 {
 	struct run *run = run_start("funcs -a --by comm libc:malloc");
