@@ -59,7 +59,8 @@ static const struct option_spec function_specs[] = {
 	{"count-only", 0, NULL, option_set_flag, FIELD(count_only),
 	 "probe entries alone: cheaper, and without times"},
 	{"returns", 0, "HOW", option_set_text, FIELD(returns),
-	 "auto (the default); exits, which is always safe; or trampoline, which is cheaper but "
+	 "auto (the default); exits, which leaves the stack alone; or trampoline, which is cheaper "
+	 "but "
 	 "can crash a program that throws or switches stacks"},
 	{"scope", 0, "SCOPE", option_set_text, FIELD(scope),
 	 "put probes in every process that runs the file (file), or only in the target's "

@@ -26,7 +26,7 @@ static bool matches_with_version(const struct pattern *pattern, const struct ent
 
 static bool matches(const struct pattern *pattern, const struct entry *entry)
 {
-	if (!entry->superseded && pattern_matches_name(pattern, entry->name))
+	if (pattern_matches_name(pattern, entry->name))
 		return true;
 	return entry->version && (entry->superseded || strchr(pattern->text, '@')) &&
 	       matches_with_version(pattern, entry);

@@ -24,7 +24,7 @@ struct entry {
 	uint32_t source_file; /* tells static functions of one name apart; 0 for the others */
 	uint8_t origin;
 	bool old_version;
-	bool superseded; /* an old version, and the plain name means another */
+	bool superseded; /* an old version, which is shown with it, as there is a default too */
 	bool indirect;
 	bool go_assembly;
 };

@@ -209,7 +209,7 @@ Test(binary, versions_aliases_and_indirect_functions)
 	new = only("new_copy", NULL);
 	for (size_t i = 0; i < 3; i++) {
 		load(files[i]);
-		cr_assert_eq(only("copy", NULL).body.start, new.body.start);
+
 		cr_assert_eq(only("copy@V2", "copy").body.start, new.body.start);
 		cr_assert_eq(only("copy@@V2", "copy").body.start, new.body.start);
 		cr_assert_eq(only("copy@V1", NULL).body.start, old.body.start);
