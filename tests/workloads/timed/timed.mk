@@ -57,7 +57,7 @@ $(TIMED_OUT)/thrower: $(TIMED)/thrower.cc
 
 $(TIMED_OUT)/crab-v0: VARIANT := -C symbol-mangling-version=v0
 $(TIMED_OUT)/crab $(TIMED_OUT)/crab-v0: $(TIMED)/crab.rs
-	$(call step,RUST)$(RUSTC) --edition 2021 -O -C strip=debuginfo $(VARIANT) $< -o $@
+	$(call step,RUST)MAKEFLAGS= $(RUSTC) --edition 2021 -O -C strip=debuginfo $(VARIANT) $< -o $@
 
 # The second waits for the first, which fills the cache with the standard library.
 $(TIMED_OUT)/gopher-stripped: private VARIANT := -ldflags '-s -w'
