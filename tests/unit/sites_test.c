@@ -240,7 +240,7 @@ Test(sites, a_plain_program_may_call_out)
 			{"main", ".globl main; call puts@plt; ret", AUTO, others[i][1]},
 			{"recurses", "call recurses; ret", AUTO, "0* 5 (it is recursive)"},
 			{"other", others[i][0], AUTO, NULL},
-			{"dispatches", "jmp *(%rdi)", AUTO, "0 0t (it may call through a pointer)"},
+			{"dispatches", "jmp *(%rdi)", AUTO, "0 0> (it may call through a pointer)"},
 		};
 
 		check(MACHINE_X86_64, examples, ARRAY_SIZE(examples), true);
