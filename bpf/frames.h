@@ -158,3 +158,23 @@ static __always_inline void extend_path(struct frame *draft, __u32 function)
 	if (!bpf_map_lookup_elem(&paths, &draft->item))
 		bpf_map_update_elem(&paths, &draft->item, &caller, BPF_NOEXIST);
 }
+
+/*
+ * Where a trampoline is safe, a call ends on the thread and the stack that it began on. So while it
+ * is the innermost, its frame stays in the draft, which spares a leaf all use of the table. This
+ * puts it there after all, before the draft is needed for another.
+ */
+__noinline int shelve(void)
+{
+	struct task_state *state = task_state_find(current_task());
+	struct frame_key key = {};
+
+	if (!state)
+		return 0;
+	key.process = state->meter.key.process;
+	key.place = state->meter.innermost;
+	if (bpf_map_update_elem(&frames, &key, draft_of(state), BPF_NOEXIST))
+		atomic_add(funcs_shared.lost_frames, 1);
+	state->meter.holds_innermost = false;
+	return 0;
+}

@@ -160,6 +160,8 @@ __noinline int enter(__u32 site_number)
 		older->left_ns = 0;
 	if (older && !older->left_ns)
 		return false;
+	if (state->meter.holds_innermost)
+		shelve();
 	draft = draft_of(state);
 	draft_frame(state, task, site);
 	if (calls.clock_words)
@@ -169,6 +171,11 @@ __noinline int enter(__u32 site_number)
 		atomic_add(funcs_shared.too_deep, 1);
 		return count_bare(state, draft->item, OUTCOME_UNFINISHED, draft->start_ns,
 				  draft->start_ns);
+	}
+	if (funcs.holds_frames && draft->trampoline && !site->repeats) {
+		state->meter.innermost = state->meter.key.place;
+		state->meter.holds_innermost = true;
+		return false;
 	}
 	err = bpf_map_update_elem(&frames, &state->meter.key, draft, BPF_NOEXIST);
 	older = err ? bpf_map_lookup_elem(&frames, &state->meter.key) : NULL;
@@ -229,12 +236,21 @@ __noinline int leave(__u32 exit_kind, __u64 now, bool calibrates)
 	struct probe_cost cost;
 	struct frame *frame;
 	__u64 start_ns;
+	bool held;
 
 	if (!state || exit_kind >= EXIT_KINDS)
 		return false;
 	if (calls.clock_words)
 		read_thread_clock();
-	frame = bpf_map_lookup_elem(&frames, &state->meter.key);
+	held = funcs.holds_frames && state->meter.holds_innermost;
+	if (held && (state->meter.innermost.position != state->meter.key.place.position ||
+		     state->meter.innermost.function != state->meter.key.place.function ||
+		     (calls_shared.until_ns && !calibrates))) {
+		shelve();
+		held = false;
+	}
+	state->meter.holds_innermost = false;
+	frame = held ? draft_of(state) : bpf_map_lookup_elem(&frames, &state->meter.key);
 	if (!frame)
 		return false;
 	start_ns = frame->start_ns;
@@ -248,7 +264,7 @@ __noinline int leave(__u32 exit_kind, __u64 now, bool calibrates)
 		find_parent(now);
 	set_innermost(state, frame->parent, frame->pid);
 	/* The loader is listing it as unfinished, or has. */
-	if (calls_shared.until_ns && !calibrates) {
+	if (calls_shared.until_ns && !calibrates && !held) {
 		frame->left_ns = now;
 		return false;
 	}
@@ -259,7 +275,8 @@ __noinline int leave(__u32 exit_kind, __u64 now, bool calibrates)
 		take_clock(state, frame, now - start_ns);
 	barrier();
 	charge_probes(state, frame, cost, now - start_ns);
-	bpf_map_delete_elem(&frames, &state->meter.key);
+	if (!held)
+		bpf_map_delete_elem(&frames, &state->meter.key);
 	if (!calibrates)
 		return count_call(start_ns, now);
 	funcs_shared.calibration_ns = now - start_ns;
@@ -368,6 +385,8 @@ int BPF_PROG(funcs_death, struct task_struct *task)
 
 	if (!state || !state->meter.innermost.function)
 		return 0;
+	if (state->meter.holds_innermost)
+		shelve();
 	state->meter.key.goroutine = 0;
 	state->meter.key.place = (struct frame_place){};
 	find_parent(bpf_ktime_get_ns());
@@ -417,5 +436,29 @@ int funcs_processes(struct bpf_iter__task *context)
 			       !signal_is_pending(task, SIGKILL);
 	process.pid = pid_of(task);
 	bpf_seq_write(context->meta->seq, &process, sizeof(process));
+	return 0;
+}
+
+/* Lists the calls in progress whose frames are not in the table. */
+SEC("iter/task")
+int funcs_held(struct bpf_iter__task *context)
+{
+	struct task_struct *task = context->task;
+	struct task_state *state = task ? task_state_find(task) : NULL;
+	struct open_call open = {};
+	__u64 start_ns;
+
+	if (!state || !state->meter.holds_innermost)
+		return 0;
+	open.owner = draft_of(state)->owner;
+	open.item = draft_of(state)->item;
+	start_ns = draft_of(state)->start_ns;
+	if (start_ns < calls_shared.from_ns)
+		start_ns = calls_shared.from_ns;
+	open.so_far_ns = calls_shared.walk_ns - start_ns;
+	barrier();
+	/* The draft may have been taken for the next call meanwhile. */
+	if (start_ns < calls_shared.walk_ns && open.item && state->meter.holds_innermost)
+		bpf_seq_write(context->meta->seq, &open, sizeof(open));
 	return 0;
 }

@@ -67,6 +67,7 @@ struct funcs_settings {
 	__u8 arm64;
 	__u8 tree;
 	__u8 count_only;
+	__u8 holds_frames; /* see shelve() */
 	__u8 own_pid_namespace;
 };
 
@@ -123,6 +124,7 @@ enum funcs_word {
 struct funcs_task {
 	struct frame_key key; /* of the site that was just hit */
 	struct frame_place innermost;
+	__u64 holds_innermost;
 	__u64 last_hit; /* its cookie, and how many times the task had called exec by then */
 	__u64 last_exec;
 	__u64 goroutine_id;

@@ -13,7 +13,7 @@
 
 static int list_open(struct call_meter *meter)
 {
-	return open_frames_sweep(meter, true);
+	return open_frames_sweep(meter, true) ?: call_meter_walk_open(meter, "funcs_held");
 }
 
 static const struct call_kind funcs_kind = {funcs_add_keys, funcs_show_keys, funcs_decode,
@@ -113,6 +113,9 @@ static void configure(struct funcs_meter *meter)
 #endif
 		.tree = meter->tree,
 		.count_only = meter->calls.columns.times_unmeasured != NULL,
+		/* The clock needs the draft too, and only tasks in sight can be walked. */
+		.holds_frames = meter->follower.catalog.returns == RETURNS_AUTO &&
+				!calls->clock_words && !in_own_pid_namespace(),
 		.own_pid_namespace = in_own_pid_namespace(),
 	};
 

@@ -84,15 +84,9 @@ static size_t decode(struct call_meter *calls, const struct call_record *call, c
 	return ARRAY_SIZE(columns);
 }
 
-static int take_open_call(void *meter, const void *call)
-{
-	return call_meter_add_unfinished(meter, call, false);
-}
-
 static int list_open(struct call_meter *meter)
 {
-	return programs_walk(&meter->bpf.programs, "calls_list", sizeof(struct open_call),
-			     take_open_call, meter);
+	return call_meter_walk_open(meter, "calls_list");
 }
 
 static const struct call_kind syscall_kind = {add_keys, show_keys, decode, list_open};

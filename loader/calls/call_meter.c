@@ -135,6 +135,17 @@ int call_meter_add_unfinished(struct call_meter *meter, const struct open_call *
 	return add_scratch(meter, &call->owner, call->item, 0);
 }
 
+static int take_open_call(void *meter, const void *call)
+{
+	return call_meter_add_unfinished(meter, call, false);
+}
+
+int call_meter_walk_open(struct call_meter *meter, const char *program)
+{
+	return programs_walk(&meter->bpf.programs, program, sizeof(struct open_call),
+			     take_open_call, meter);
+}
+
 static int list_open_calls(struct call_meter *meter, struct ktally_error *error)
 {
 	int err;

@@ -65,6 +65,9 @@ int call_meter_start(struct call_meter *meter, struct call_meter_memory memory,
 /* `ended`: it will never return, and is not listed again. Returns 0 or -ENOMEM. */
 int call_meter_add_unfinished(struct call_meter *meter, const struct open_call *call, bool ended);
 
+/* Adds as open each struct open_call that a task iterator writes. */
+int call_meter_walk_open(struct call_meter *meter, const char *program);
+
 /* For struct meter_type. Release comes before the skeleton is destroyed. */
 int call_meter_enable(struct ktally_meter *meter, struct ktally_error *error);
 int call_meter_disable(struct ktally_meter *meter, struct ktally_error *error);
