@@ -8,8 +8,8 @@ SANDBOXED_SUITE(funcs_plain);
 
 Test(funcs_plain, nested_calls_are_exact_and_know_their_caller)
 {
-	json_object *listing =
-		printed_parse(child_output("ktally list functions --format json plain:fn_*"));
+	struct child *list = child_start("ktally list functions --format json plain:fn_*");
+	json_object *listing = printed_parse(child_line(list, &list->out));
 	json_object *report = run_report("funcs fn_* --tree -- plain 500");
 	json_object *outer = printed_row(report, "path=fn_outer");
 
