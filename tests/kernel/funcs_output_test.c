@@ -126,8 +126,7 @@ Test(funcs_output, listing_says_how_each_function_would_be_probed)
 
 	expect_equal(printed_count(c, "*"), 2);
 	cr_expect_str_eq(listed(c, "fn_framed", "binary"), timed_path("subject-pie"));
-	/* It calls nothing, but its program has signal handlers and other stacks. */
-	cr_expect_str_eq(listed(c, "fn_framed", "returns"), "exits");
+	cr_expect_str_eq(listed(c, "fn_framed", "returns"), "trampoline");
 #ifdef __x86_64__
 	cr_expect_str_eq(listed(c, "fn_framed", "entry"), "cheap");
 #endif

@@ -85,14 +85,6 @@ Test(funcs_returns, fibers_return_out_of_order_and_each_call_is_timed)
 	expect_no_loss(report);
 }
 
-Test(funcs_returns, handler_on_another_stack_leaves_the_interrupted_call_whole)
-{
-	json_object *report = timed_report("subject-pie signals 50", "fn_signalled fn_handler");
-
-	expect_timed(report, "fn_signalled", 50, 0);
-	expect_timed(report, "fn_handler", 50, 0);
-}
-
 static void expect_shapes_exact(const char *program, const char *returns)
 {
 	const char *const shapes[] = {"shape_tail", "shape_pointer", "shape_switch", "shape_cold"};

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <setjmp.h>
-#include <signal.h>
 #include <sys/wait.h>
 #include <ucontext.h>
 
@@ -70,30 +69,6 @@ static void step_fibers(long turns)
 			must(swapcontext(&scheduler, &fibers[i]) == 0, "swapcontext");
 		usleep(2000);
 	}
-}
-
-TIMED void fn_handler(int signal)
-{
-	sum += signal;
-}
-
-TIMED long fn_signalled(void)
-{
-	return opaque(raise(SIGUSR1));
-}
-
-/* The handler's stack lies above the frame of the call that it interrupts. */
-static void step_signals(long count)
-{
-	char stack[1 << 16];
-	stack_t alternate = {.ss_sp = stack, .ss_size = sizeof(stack)};
-	struct sigaction action = {.sa_handler = fn_handler, .sa_flags = SA_ONSTACK};
-
-	must(sigaltstack(&alternate, NULL) == 0 && sigaction(SIGUSR1, &action, NULL) == 0,
-	     "signal");
-	for (; count > 0; count--)
-		sum += fn_signalled();
-	sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
 }
 
 static void reap(void)

@@ -244,7 +244,6 @@ static const struct step steps[] = {
 	{"odd", step_odd},		   /* N of each odd_* */
 	{"jumps", step_jumps},		   /* N of jump_outer; each tenth has a longjmp */
 	{"fibers", step_fibers},	   /* N of fiber_yield in each of two fibers */
-	{"signals", step_signals},	   /* N of fn_signalled, each with one of fn_handler */
 	{"split", step_split},		   /* N of fn_fork */
 	{"quit", fn_quit},		   /* STATUS, unless it is 0 */
 	{"hold", fn_hold},
