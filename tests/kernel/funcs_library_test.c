@@ -96,3 +96,35 @@ Test(funcs_library, two_meters_share_a_function_and_leave_nothing_behind)
 		sandbox_retry(&turns, "the breakpoints to go");
 	expect_equal(figures_descriptors(getpid()), descriptors);
 }
+
+static void count_steps(void *context, size_t done, size_t total)
+{
+	size_t *steps = context;
+
+	cr_expect(done == ++*steps && total == 3, "%zu of %zu", done, total);
+}
+
+Test(funcs_library, progress_is_told_of_each_single_probe)
+{
+	struct ktally_selector selector = {.kind = KTALLY_SELECT_THREAD};
+	struct ktally_options options = {
+		.size = sizeof(options),
+		.selectors = &selector,
+		.selector_count = 1,
+		.fallbacks = sandbox_fallbacks("single-probes"),
+	};
+	size_t steps = 0;
+	struct ktally_funcs_options funcs = {
+		.size = sizeof(funcs),
+		.specs = (const char *const[]){"crowd:crowd_10[012]"},
+		.spec_count = 1,
+		.flags = KTALLY_FUNCS_COUNT_ONLY,
+		.progress = count_steps,
+		.progress_context = &steps,
+	};
+	struct ktally_meter *meter = NULL;
+
+	must(ktally_funcs_open(&options, NULL, &funcs, &meter, &error));
+	ktally_close(meter);
+	cr_expect_eq(steps, 3);
+}

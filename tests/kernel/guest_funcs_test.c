@@ -23,14 +23,13 @@ Test(guest_funcs, wildcard_over_hundreds_of_functions_is_exact)
 	expect_no_loss(report);
 }
 
-/* Under the emulator, single probes are always slow enough for this. */
-Test(guest_funcs, slow_probes_show_progress_and_stay_until_the_report_is_out)
+/* Each single probe takes a wait for RCU to detach. */
+Test(guest_funcs, slow_probes_stay_until_the_report_is_out)
 {
 	struct child *program = timed_start("crowd serve 0");
 	struct run *run = run_start("funcs --fallback single-probes --count-only 'crowd_*' -p %d",
 				    program->pid);
 
-	expect_contains(run->child->err.text, " of 300\n");
 	actor_do(program, "all 1");
 	kill(run->child->pid, SIGINT);
 	expect_equal(
