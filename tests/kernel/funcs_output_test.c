@@ -17,12 +17,8 @@ Test(funcs_output, json_has_the_documented_columns)
 	json_object *columns = printed_member(report, "columns");
 
 	cr_expect_str_eq(json_object_get_string(printed_member(report, "kind")), "funcs");
-	for (size_t i = 0; i < ARRAY_SIZE(adding); i++)
-		cr_expect(json_object_get_boolean(
-			printed_member(printed_member(columns, adding[i]), "adds")));
-	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
-		cr_expect(!json_object_get_boolean(
-			printed_member(printed_member(columns, others[i]), "adds")));
+	expect_adds(columns, adding, ARRAY_SIZE(adding), true);
+	expect_adds(columns, others, ARRAY_SIZE(others), false);
 	cr_expect_null(json_object_object_get(columns, "errors"));
 }
 

@@ -205,3 +205,13 @@ const char *expect_unmeasured(json_object *report, const char *column)
 	cr_assert_gt(json_object_get_string_len(reason), 10, "%s has no reason", column);
 	return json_object_get_string(reason);
 }
+
+void expect_adds(json_object *columns, const char *const *names, size_t count, bool adds)
+{
+	for (size_t i = 0; i < count; i++) {
+		json_object *said = printed_member(printed_member(columns, names[i]), "adds");
+
+		cr_expect(json_object_get_boolean(said) == adds, "%s has the wrong \"adds\"",
+			  names[i]);
+	}
+}

@@ -46,3 +46,5 @@ const char *printed_notes(json_object *report);
 
 /* The column is null in the total and in every row. Returns the reason, which must be there. */
 const char *expect_unmeasured(json_object *report, const char *column);
+/* A report's "columns" has each of these names, and says whether it adds up. */
+void expect_adds(json_object *columns, const char *const *names, size_t count, bool adds);
