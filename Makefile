@@ -10,7 +10,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-truncation -Wstrict-pr
 	-Wmissing-prototypes $(WERROR)
 BASE_FLAGS := -std=c11 -D_GNU_SOURCE $(WARNINGS)
 LIBRARY_FLAGS := $(BASE_FLAGS) -fPIC -fvisibility=hidden -Iloader -Ibpf -isystem skel
-LIBS := -lbpf -ldw -lelf -liberty -lZydis -ljson-c -lpfm -lm
+LIBS := -lbpf -ldw -lelf -liberty -lZydis -ljson-c -lpfm -lz -lzstd -lm
 
 LIBRARY_SOURCES := $(wildcard loader/*.c loader/*/*.c)
 LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/%.o)

@@ -70,6 +70,10 @@ struct ktally_options {
 	/* Receives details for troubleshooting during the open, a line at a time. */
 	void (*log)(void *log_context, const char *line);
 	void *log_context;
+	/* For meters that take stacks. */
+	const char *symbols;  /* "dwarf" (the default: inlining and lines too), "elf" or "none" */
+	const char *unwind;   /* "auto" (the default), "fp" or "dwarf" */
+	uint64_t stack_bytes; /* the most that is copied of a stack, to be unwound */
 };
 
 /* ---- Meters ---- */
@@ -158,6 +162,30 @@ struct ktally_trace_options {
 int ktally_trace_open(const struct ktally_options *options,
 		      const struct ktally_trace_options *trace, struct ktally_meter **meter,
 		      struct ktally_error *error);
+
+struct ktally_profile_options {
+	size_t size;
+	const char *
+		events; /* NULL is cycles, or the CPU clock; "cycles/period=N/" sets its own rate */
+	uint64_t frequency; /* samples a second on each CPU; the default is 999 */
+	uint64_t period;    /* or events per sample */
+	uint64_t flags;
+	const char *branches; /* filters, such as "any,user": reports show branches */
+	const char *spe;  /* filters, such as "load,min-latency=50", or "": reports show Arm SPE */
+	const char *when; /* keep only samples of stretches in which, say, "cpi>2" */
+	ktally_record_sink *sink; /* gets a record per sample */
+	void *sink_context;
+};
+
+#define KTALLY_PROFILE_USER_ONLY 1U
+#define KTALLY_PROFILE_KERNEL_ONLY 2U
+#define KTALLY_PROFILE_OFF_CPU 4U /* time blocked or waiting for a CPU, instead of samples */
+#define KTALLY_PROFILE_WALL 8U	  /* that and running time together */
+
+/* Its reports have a row per function, or with the key "line" per source line, and stacks. */
+int ktally_profile_open(const struct ktally_options *options,
+			const struct ktally_profile_options *profile, struct ktally_meter **meter,
+			struct ktally_error *error);
 
 /* Starts or resumes measuring. */
 int ktally_enable(struct ktally_meter *meter, struct ktally_error *error);
@@ -279,6 +307,8 @@ const char *ktally_report_kind(const struct ktally_report *report);
 /* Nanoseconds since 1970. */
 int64_t ktally_report_start_ns(const struct ktally_report *report);
 int64_t ktally_report_end_ns(const struct ktally_report *report);
+/* Whether it covers a whole run, and not one interval. */
+bool ktally_report_is_final(const struct ktally_report *report);
 
 /* These return NULL past the last item, so that a loop needs no count. */
 const struct ktally_column *ktally_report_key(const struct ktally_report *report, size_t index);
@@ -300,18 +330,76 @@ int ktally_report_sort(struct ktally_report *report, const char *column,
 
 void ktally_report_free(struct ktally_report *report);
 
-/* ---- Records: single calls and tracepoint hits ---- */
+/* ---- Stacks. The library owns these structs, and may add fields at their ends. ---- */
+
+/* Where a file, or the kernel, lies in a process. */
+struct ktally_mapping {
+	uint64_t start;
+	uint64_t end;
+	uint64_t offset; /* in the file; for the kernel, the address of _text */
+	const char *path;
+};
+
+/* What is not known is NULL or 0. */
+struct ktally_frame {
+	uint64_t address; /* in the process; 0 in a report, whose stacks span processes */
+	bool kernel;
+	bool inlined;	      /* into the next frame, which has the same address */
+	const char *function; /* demangled */
+	const char *symbol;   /* as in the file */
+	const char *binary;   /* a path, or "[kernel]", "[vdso]", "[jit]" or a module's "[NAME]" */
+	const char *build_id; /* in hexadecimal */
+	const char *file;
+	uint32_t line;
+	uint32_t first_line; /* of the function */
+	/* As the binary counts addresses. A report keeps them only where it has no function. */
+	uint64_t binary_address;
+	uint64_t function_start;
+	uint64_t function_end;
+	const struct ktally_mapping *mapping; /* in records alone */
+	uint64_t binary_id;		      /* for ktally_resolve() */
+};
+
+struct ktally_stack {
+	const struct ktally_value *keys; /* one per key column; those that name code are null */
+	const struct ktally_frame *const *frames; /* innermost first; none for what found no room */
+	size_t depth;
+	const struct ktally_column *measure; /* of the weight: an event, "off-cpu" or "wall" */
+	int64_t samples;
+	int64_t weight;
+	const char *state; /* "running", "blocked" or "waiting" for those two measures, else NULL */
+	bool cut;	   /* its outer frames are missing */
+};
+
+/* The stacks that a profile's rows were summed from. NULL past the last. */
+const struct ktally_stack *ktally_report_stack(const struct ktally_report *report, size_t index);
+
+/*
+ * Names a frame of this meter's records or reports later, in `symbols` "elf" or "dwarf", also after
+ * its process has gone. Gives one frame, or with inlining several, that last until the meter is
+ * closed. Only the frame's binary_id and binary_address are read.
+ */
+int ktally_resolve(struct ktally_meter *meter, const struct ktally_frame *frame,
+		   const char *symbols, const struct ktally_frame *const **frames, size_t *count,
+		   struct ktally_error *error);
+
+/* ---- Records: single calls, tracepoint hits and samples ---- */
 
 struct ktally_field {
 	const struct ktally_column *column;
 	struct ktally_value value;
 };
 
-/* The library owns these two, and may add fields at their ends. */
-struct ktally_frame {
-	uint64_t address;
-	bool kernel;
+/* A taken branch. The library owns these and the next two, and may add fields at their ends. */
+struct ktally_branch {
+	const struct ktally_frame *from;
+	const struct ktally_frame *to;
+	uint32_t cycles; /* since the branch before; 0 if the CPU does not say */
+	bool mispredicted;
+	bool predicted; /* neither is set if the CPU does not say */
 };
+
+struct perf_event_attr;
 
 /* All records of one meter have the same fields, in the same order. */
 struct ktally_record {
@@ -323,7 +411,40 @@ struct ktally_record {
 	size_t value_count;
 	const struct ktally_frame *const *stack; /* innermost first; NULL unless asked for */
 	size_t stack_depth;
+	/* From here on, only for samples. */
+	const struct perf_event_attr *event;	     /* as perf would have opened it */
+	const struct ktally_branch *const *branches; /* newest first; NULL unless recorded */
+	size_t branch_count;
 };
+
+/* ---- Files: perf.data, and saved JSON reports ---- */
+
+struct ktally_file;
+
+struct ktally_file_options {
+	size_t size;
+	const char *by;	     /* of perf.data: process, thread, comm, cpu and line */
+	const char *symbols; /* as in ktally_options */
+	const char *root;    /* a directory below which the recorded binaries are */
+	uint64_t max_rows;
+	uint64_t flags;
+	ktally_record_sink *sink; /* gets each sample, or each saved record */
+	void *sink_context;
+};
+
+#define KTALLY_FILE_BRANCHES 1U /* the view of branch records */
+#define KTALLY_FILE_SPE 2U	/* the view of Arm SPE records */
+
+/* The contents tell the format. `fd` may be a pipe, and stays yours. `options` may be NULL. */
+int ktally_file_open(int fd, const struct ktally_file_options *options, struct ktally_file **file,
+		     struct ktally_error *error);
+/*
+ * Reads on to the next report, which is yours; NULL at the end. A perf.data file makes one. Damage
+ * is not a failure once anything was whole: the last report has the loss "damaged" and a note.
+ */
+int ktally_file_read(struct ktally_file *file, struct ktally_report **report,
+		     struct ktally_error *error);
+void ktally_file_close(struct ktally_file *file);
 
 /* ---- Writers ---- */
 
@@ -331,9 +452,13 @@ struct ktally_writer;
 
 struct ktally_writer_options {
 	size_t size;
-	const char *format; /* "text" (the default), "json", "csv", or for records "perfetto" */
-	uint64_t top;	    /* rows to show; 0 is all of them */
-	uint32_t width;	    /* text: shorten keys to fit this many columns; 0 never does */
+	/*
+	 * "text" (the default), "json" or "csv"; for stacks "folded", "pprof" or "flamegraph"; for
+	 * records "perfetto"; for samples "perf".
+	 */
+	const char *format;
+	uint64_t top;	/* rows to show; 0 is all of them */
+	uint32_t width; /* text: shorten keys to fit this many columns; 0 never does */
 	uint32_t flags;
 };
 

@@ -68,7 +68,8 @@ struct stack {
 static void add_frames(struct stack *stack, const uint64_t *addresses, size_t count, bool kernel)
 {
 	for (size_t i = 0; i < count && i < MAX_FRAMES && addresses[i]; i++, stack->depth++) {
-		stack->frames[stack->depth] = (struct ktally_frame){addresses[i], kernel};
+		stack->frames[stack->depth] =
+			(struct ktally_frame){.address = addresses[i], .kernel = kernel};
 		stack->pointers[stack->depth] = &stack->frames[stack->depth];
 	}
 }

@@ -234,6 +234,11 @@ const struct ktally_row *ktally_report_total(const struct ktally_report *report)
 	return report->total ? &report->total->view : NULL;
 }
 
+bool ktally_report_is_final(const struct ktally_report *report)
+{
+	return report->final;
+}
+
 void ktally_report_free(struct ktally_report *report)
 {
 	if (!report)
@@ -243,6 +248,7 @@ void ktally_report_free(struct ktally_report *report)
 	free(report->rows);
 	free(report->losses);
 	free(report->notes);
+	free(report->stacks);
 	arena_free(&report->arena);
 	free(report);
 }

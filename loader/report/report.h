@@ -33,6 +33,9 @@ struct ktally_report {
 	size_t loss_count;
 	const char **notes;
 	size_t note_count;
+	struct ktally_stack **stacks;
+	size_t stack_count;
+	bool has_stacks; /* it is a profile, even if an empty one */
 };
 
 /*
@@ -50,6 +53,11 @@ void report_set_coverage(struct ktally_report *report, struct report_row *row, s
 void report_add_loss(struct ktally_report *report, const char *cause, uint64_t count,
 		     const char *advice);
 void report_add_note(struct ktally_report *report, const char *note);
+/* Zeroed, or NULL. What it points to belongs in the arena; equal frames are one struct. */
+struct ktally_stack *report_add_stack(struct ktally_report *report);
+/* Copies a frame and its strings, without its mapping. NULL when out of memory. */
+const struct ktally_frame *report_copy_frame(struct ktally_report *report,
+					     const struct ktally_frame *frame);
 /* Hands the report over, or frees it and fails. Accepts NULL. */
 int report_finish(struct ktally_report *report, struct ktally_report **out,
 		  struct ktally_error *error);
