@@ -464,6 +464,8 @@ struct ktally_writer_options {
 
 #define KTALLY_WRITE_INTERVALS 1U /* intervals come before the total, so CSV leaves that out */
 #define KTALLY_WRITE_RECORDS 2U	  /* records come too, so CSV holds them and the losses alone */
+#define KTALLY_WRITE_STACKS 4U	  /* the reports have stacks; the formats for them need this */
+#define KTALLY_WRITE_SAMPLES 8U	  /* the records are samples; "perf" needs this */
 
 /* The stream stays yours to close. */
 int ktally_writer_open(FILE *stream, const struct ktally_writer_options *options,

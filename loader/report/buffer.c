@@ -119,3 +119,18 @@ bool buffer_number(struct buffer *buffer, const struct ktally_value *value)
 		return false;
 	return true;
 }
+
+const char *buffer_string(struct buffer *buffer)
+{
+	if (!has_room(buffer, 1))
+		return "";
+	buffer->bytes[buffer->length] = '\0';
+	return buffer->bytes;
+}
+
+void buffer_replace(struct buffer *buffer, size_t start, char from, char to)
+{
+	for (size_t i = start; i < buffer->length; i++)
+		if (buffer->bytes[i] == from)
+			buffer->bytes[i] = to;
+}

@@ -48,3 +48,8 @@ static inline void buffer_text(struct buffer *buffer, const char *text)
 {
 	buffer_add(buffer, text, strlen(text));
 }
+
+/* The contents with a NUL after them, until the next change; "" once memory ran out. */
+const char *buffer_string(struct buffer *buffer);
+/* Changes one byte for another, from `start` on. */
+void buffer_replace(struct buffer *buffer, size_t start, char from, char to);

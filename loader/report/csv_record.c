@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* One header, then a line per record, and a line for each report that has a loss. */
 #include "report/escape.h"
+#include "report/frame_text.h"
 #include "report/writer.h"
 
 #define LONGEST_NAME 256
@@ -20,7 +21,7 @@ static void write_header(struct feed *feed)
 {
 	buffer_text(&feed->out, "time_ns,");
 	buffer_add(&feed->out, feed->layout.labels.bytes, feed->layout.labels.length);
-	buffer_text(&feed->out, "stack,lost\n");
+	buffer_text(&feed->out, feed->csv.has_branches ? "stack,branches,lost\n" : "stack,lost\n");
 	feed->csv.has_header = true;
 }
 
@@ -31,7 +32,7 @@ static void write_loss(struct feed *feed)
 	buffer_integer(&feed->out, feed->csv.lost_until_ns);
 	for (size_t i = 0; i < feed->layout.count; i++)
 		buffer_text(&feed->out, ",");
-	buffer_text(&feed->out, ",,");
+	buffer_text(&feed->out, feed->csv.has_branches ? ",,," : ",,");
 	buffer_unsigned(&feed->out, feed->csv.lost);
 	buffer_text(&feed->out, "\n");
 	feed->csv.lost = 0;
@@ -50,11 +51,50 @@ static void write_array(struct buffer *out, const struct ktally_array *array)
 	buffer_text(out, "]");
 }
 
+/* Names may hold spaces, so semicolons part the items of a list. */
+static size_t begin_item(struct buffer *list)
+{
+	if (list->length)
+		buffer_text(list, ";");
+	return list->length;
+}
+
+static void end_list(struct feed *feed)
+{
+	if (feed->scratch.length)
+		escape_csv(&feed->out, buffer_string(&feed->scratch));
+	feed->scratch.length = 0;
+}
+
+static void write_stack(struct feed *feed, const struct ktally_record *record)
+{
+	for (size_t i = 0; i < record->stack_depth; i++) {
+		size_t start = begin_item(&feed->scratch);
+
+		frame_describe(&feed->scratch, record->stack[i]);
+		buffer_replace(&feed->scratch, start, ';', ':');
+	}
+	end_list(feed);
+}
+
+static void write_branches(struct feed *feed, const struct ktally_record *record)
+{
+	buffer_text(&feed->out, ",");
+	for (size_t i = 0; i < record->branch_count; i++) {
+		size_t start = begin_item(&feed->scratch);
+
+		branch_describe(&feed->scratch, record->branches[i]);
+		buffer_replace(&feed->scratch, start, ';', ':');
+	}
+	end_list(feed);
+}
+
 void csv_write_record(struct feed *feed, const struct ktally_record *record)
 {
 	struct buffer *out = &feed->out;
 
 	if (!feed->csv.has_header) {
+		feed->csv.has_branches = record->event || record->branches;
 		write_header(feed);
 		write_loss(feed);
 	}
@@ -71,11 +111,9 @@ void csv_write_record(struct feed *feed, const struct ktally_record *record)
 			buffer_number(out, value);
 		buffer_text(out, ",");
 	}
-	for (size_t i = 0; i < record->stack_depth; i++) {
-		if (i)
-			buffer_text(out, " ");
-		write_frame_word(out, record->stack[i]);
-	}
+	write_stack(feed, record);
+	if (feed->csv.has_branches)
+		write_branches(feed, record);
 	buffer_text(out, ",0\n");
 }
 

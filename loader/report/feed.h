@@ -16,6 +16,7 @@ struct text_memory {
 
 struct csv_memory {
 	bool has_header;
+	bool has_branches;
 	uint64_t lost; /* and not yet written */
 	int64_t lost_until_ns;
 };
@@ -29,7 +30,8 @@ struct timeline_memory {
 
 struct feed {
 	const struct ktally_writer_options *options;
-	struct buffer out; /* not yet sent */
+	struct buffer out;     /* not yet sent */
+	struct buffer scratch; /* for text that is yet to be escaped */
 	struct layout layout;
 	int64_t opened_ns;
 	bool started; /* a record or a report has been written */
@@ -44,11 +46,3 @@ typedef void record_writer(struct feed *feed, const struct ktally_record *record
 
 record_writer text_write_record, json_write_record, csv_write_record, perfetto_write_record;
 layout_labeller text_label, json_label, csv_label, perfetto_label;
-
-/* A frame as one word, with the kernel's marked as in folded stacks. */
-static inline void write_frame_word(struct buffer *out, const struct ktally_frame *frame)
-{
-	buffer_hex(out, frame->address);
-	if (frame->kernel)
-		buffer_text(out, "_[k]");
-}

@@ -39,19 +39,19 @@ static void member(struct buffer *out, const char *name)
 	json_label(out, name, false);
 }
 
-static void member_raw(struct buffer *out, const char *name, const char *json)
+void json_member_raw(struct buffer *out, const char *name, const char *json)
 {
 	member(out, name);
 	buffer_text(out, json);
 }
 
-static void member_text(struct buffer *out, const char *name, const char *text)
+void json_member_text(struct buffer *out, const char *name, const char *text)
 {
 	member(out, name);
 	escape_json(out, text);
 }
 
-static void member_value(struct buffer *out, const char *name, struct ktally_value value)
+void json_member_value(struct buffer *out, const char *name, struct ktally_value value)
 {
 	member(out, name);
 	json_value(out, &value);
@@ -59,32 +59,52 @@ static void member_value(struct buffer *out, const char *name, struct ktally_val
 
 static void write_columns(struct buffer *out, const struct ktally_report *report)
 {
-	member_raw(out, "columns", "{");
+	json_member_raw(out, "columns", "{");
 	for (size_t i = 0; i < report->column_count; i++) {
-		member_raw(out, report->columns[i].name, "{");
-		member_text(out, "unit", report->columns[i].unit);
-		member_raw(out, "adds", report->columns[i].adds ? "true" : "false");
+		json_member_raw(out, report->columns[i].name, "{");
+		json_member_text(out, "unit", report->columns[i].unit);
+		json_member_raw(out, "adds", report->columns[i].adds ? "true" : "false");
 		buffer_text(out, "}");
 	}
 	buffer_text(out, "}");
 }
 
+static void write_keys(struct buffer *out, const struct ktally_report *report)
+{
+	json_member_raw(out, "keys", "[");
+	for (size_t i = 0; i < report->key_count; i++) {
+		json_separate(out);
+		buffer_text(out, "{");
+		json_member_text(out, "name", report->keys[i].name);
+		json_member_raw(out, "annotation", report->keys[i].annotation ? "true}" : "false}");
+	}
+	buffer_text(out, "]");
+}
+
+static void write_main(struct buffer *out, const struct ktally_report *report)
+{
+	bool has_main = report->main_column < report->column_count;
+
+	json_member_value(out, "main",
+			  value_text(has_main ? report->columns[report->main_column].name : NULL));
+}
+
 static void write_key(struct buffer *out, const struct ktally_report *report,
 		      const struct ktally_row *row)
 {
-	member_raw(out, "key", "{");
+	json_member_raw(out, "key", "{");
 	for (size_t i = 0; i < report->key_count; i++)
 		if (!value_is_null(&row->keys[i]) ||
 		    !(report->keys[i].annotation || row_special(row)))
-			member_value(out, report->keys[i].name, row->keys[i]);
+			json_member_value(out, report->keys[i].name, row->keys[i]);
 	buffer_text(out, "}");
 	if (row_special(row))
-		member_text(out, "special", row_special(row));
+		json_member_text(out, "special", row_special(row));
 }
 
 static void write_histogram(struct buffer *out, const struct ktally_row *row)
 {
-	member_raw(out, "histogram", "[");
+	json_member_raw(out, "histogram", "[");
 	for (size_t i = 0; i < row->bucket_count; i++) {
 		json_separate(out);
 		buffer_text(out, "[");
@@ -100,9 +120,9 @@ static void write_histogram(struct buffer *out, const struct ktally_row *row)
 
 static void write_errnos(struct buffer *out, const struct ktally_row *row)
 {
-	member_raw(out, "errnos", "{");
+	json_member_raw(out, "errnos", "{");
 	for (size_t i = 0; i < row->errno_count; i++)
-		member_value(out, row->errnos[i].name, value_integer(row->errnos[i].count));
+		json_member_value(out, row->errnos[i].name, value_integer(row->errnos[i].count));
 	buffer_text(out, "}");
 }
 
@@ -110,25 +130,25 @@ static void write_errnos(struct buffer *out, const struct ktally_row *row)
 static void write_measures(struct buffer *out, const struct ktally_report *report,
 			   const struct ktally_row *row)
 {
-	member_raw(out, "values", "{");
+	json_member_raw(out, "values", "{");
 	for (size_t i = 0; i < report->column_count; i++)
-		member_value(out, report->columns[i].name, row->values[i]);
+		json_member_value(out, report->columns[i].name, row->values[i]);
 	buffer_text(out, "}");
 	if (row->histogram)
 		write_histogram(out, row);
 	if (row->errnos)
 		write_errnos(out, row);
-	member_raw(out, "coverage", "{");
+	json_member_raw(out, "coverage", "{");
 	for (size_t i = 0; i < report->column_count; i++)
 		if (row_coverage(row, i) < 1)
-			member_value(out, report->columns[i].name,
-				     value_real(row_coverage(row, i)));
+			json_member_value(out, report->columns[i].name,
+					  value_real(row_coverage(row, i)));
 	buffer_text(out, "}");
 }
 
 static void write_rows(struct buffer *out, const struct page *page)
 {
-	member_raw(out, "rows", "[");
+	json_member_raw(out, "rows", "[");
 	for (size_t i = 0; i < page->row_count; i++) {
 		json_separate(out);
 		buffer_text(out, "{");
@@ -138,7 +158,7 @@ static void write_rows(struct buffer *out, const struct page *page)
 	}
 	buffer_text(out, "]");
 	if (page->rows_omitted)
-		member_value(out, "rows_omitted", value_integer((int64_t)page->rows_omitted));
+		json_member_value(out, "rows_omitted", value_integer((int64_t)page->rows_omitted));
 }
 
 void json_losses(struct buffer *out, const struct ktally_report *report)
@@ -155,20 +175,21 @@ static void write_losses(struct buffer *out, const struct ktally_report *report)
 {
 	member(out, "lost");
 	json_losses(out, report);
-	member_raw(out, "advice", "{");
+	json_member_raw(out, "advice", "{");
 	for (size_t i = 0; i < report->loss_count; i++)
-		member_text(out, report->losses[i].cause, report->losses[i].advice);
+		json_member_text(out, report->losses[i].cause, report->losses[i].advice);
 	buffer_text(out, "}");
 }
 
 static void write_remarks(struct buffer *out, const struct ktally_report *report)
 {
-	member_raw(out, "unmeasured", "{");
+	json_member_raw(out, "unmeasured", "{");
 	for (size_t i = 0; i < report->column_count; i++)
 		if (report->columns[i].unmeasured)
-			member_text(out, report->columns[i].name, report->columns[i].unmeasured);
+			json_member_text(out, report->columns[i].name,
+					 report->columns[i].unmeasured);
 	buffer_text(out, "}");
-	member_raw(out, "notes", "[");
+	json_member_raw(out, "notes", "[");
 	for (size_t i = 0; i < report->note_count; i++) {
 		json_separate(out);
 		escape_json(out, report->notes[i]);
@@ -182,18 +203,22 @@ void json_write(const struct page *page)
 	struct buffer *out = page->out;
 
 	buffer_text(out, "{");
-	member_raw(out, "schema", JSON_SCHEMA);
-	member_text(out, "kind", report->kind);
-	member_value(out, "start_ns", value_integer(report->start_ns));
-	member_value(out, "end_ns", value_integer(report->end_ns));
-	member_raw(out, "final", report->final || !report->total ? "true" : "false");
+	json_member_raw(out, "schema", JSON_SCHEMA);
+	json_member_text(out, "kind", report->kind);
+	json_member_value(out, "start_ns", value_integer(report->start_ns));
+	json_member_value(out, "end_ns", value_integer(report->end_ns));
+	json_member_raw(out, "final", report->final || !report->total ? "true" : "false");
+	write_keys(out, report);
 	write_columns(out, report);
+	write_main(out, report);
 	write_rows(out, page);
 	if (report->total) {
-		member_raw(out, "total", "{");
+		json_member_raw(out, "total", "{");
 		write_measures(out, report, &report->total->view);
 		buffer_text(out, "}");
 	}
+	if (report->has_stacks)
+		json_stacks(out, report);
 	write_losses(out, report);
 	write_remarks(out, report);
 	buffer_text(out, "}\n");

@@ -16,3 +16,12 @@ static inline void json_separate(struct buffer *out)
 void json_value(struct buffer *out, const struct ktally_value *value);
 /* An object from cause to count. */
 void json_losses(struct buffer *out, const struct ktally_report *report);
+
+void json_member_raw(struct buffer *out, const char *name, const char *json);
+void json_member_text(struct buffer *out, const char *name, const char *text);
+void json_member_value(struct buffer *out, const char *name, struct ktally_value value);
+
+/* The members "frames" and "stacks". */
+void json_stacks(struct buffer *out, const struct ktally_report *report);
+void json_record_frame(struct buffer *out, const struct ktally_frame *frame);
+void json_record_branch(struct buffer *out, const struct ktally_branch *branch);

@@ -16,12 +16,14 @@ static void write_fields(struct feed *feed, const struct ktally_record *record, 
 	}
 }
 
-static void write_frame(struct buffer *out, const struct ktally_frame *frame)
+static void write_branches(struct buffer *out, const struct ktally_record *record)
 {
-	json_separate(out);
-	buffer_text(out, "{\"address\": \"");
-	buffer_hex(out, frame->address);
-	buffer_text(out, frame->kernel ? "\", \"kernel\": true}" : "\"}");
+	buffer_text(out, ", \"branches\": [");
+	for (size_t i = 0; i < record->branch_count; i++) {
+		json_separate(out);
+		json_record_branch(out, record->branches[i]);
+	}
+	buffer_text(out, "]");
 }
 
 void json_write_record(struct feed *feed, const struct ktally_record *record)
@@ -35,7 +37,12 @@ void json_write_record(struct feed *feed, const struct ktally_record *record)
 	buffer_text(out, "}, \"values\": {");
 	write_fields(feed, record, record->key_count, feed->layout.count);
 	buffer_text(out, "}, \"stack\": [");
-	for (size_t i = 0; i < record->stack_depth; i++)
-		write_frame(out, record->stack[i]);
-	buffer_text(out, "]}\n");
+	for (size_t i = 0; i < record->stack_depth; i++) {
+		json_separate(out);
+		json_record_frame(out, record->stack[i]);
+	}
+	buffer_text(out, "]");
+	if (record->branches)
+		write_branches(out, record);
+	buffer_text(out, "}\n");
 }

@@ -2,6 +2,7 @@
 /* Records as a timeline, in the Trace Event Format that Perfetto and Chrome open. */
 #include "base/clock.h"
 #include "report/escape.h"
+#include "report/frame_text.h"
 #include "report/json.h"
 
 #define MOST_NAMED_TASKS 65536
@@ -131,17 +132,31 @@ static void write_arguments(struct feed *feed, const struct ktally_record *recor
 	}
 }
 
-static void write_stack(struct buffer *out, const struct ktally_record *record)
+static void write_described(struct feed *feed)
 {
-	json_separate(out);
-	buffer_text(out, "\"stack\": [");
+	json_separate(&feed->out);
+	escape_json(&feed->out, buffer_string(&feed->scratch));
+	feed->scratch.length = 0;
+}
+
+static void write_stack(struct feed *feed, const struct ktally_record *record)
+{
+	json_member_raw(&feed->out, "stack", "[");
 	for (size_t i = 0; i < record->stack_depth; i++) {
-		json_separate(out);
-		buffer_text(out, "\"");
-		write_frame_word(out, record->stack[i]);
-		buffer_text(out, "\"");
+		frame_describe(&feed->scratch, record->stack[i]);
+		write_described(feed);
 	}
-	buffer_text(out, "]");
+	buffer_text(&feed->out, "]");
+}
+
+static void write_branches(struct feed *feed, const struct ktally_record *record)
+{
+	json_member_raw(&feed->out, "branches", "[");
+	for (size_t i = 0; i < record->branch_count; i++) {
+		branch_describe(&feed->scratch, record->branches[i]);
+		write_described(feed);
+	}
+	buffer_text(&feed->out, "]");
 }
 
 void perfetto_write_record(struct feed *feed, const struct ktally_record *record)
@@ -168,7 +183,9 @@ void perfetto_write_record(struct feed *feed, const struct ktally_record *record
 	buffer_text(out, ", \"args\": {");
 	write_arguments(feed, record);
 	if (record->stack_depth)
-		write_stack(out, record);
+		write_stack(feed, record);
+	if (record->branch_count)
+		write_branches(feed, record);
 	buffer_text(out, "}}");
 }
 

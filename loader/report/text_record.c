@@ -2,6 +2,7 @@
 /* A line per record, for people: when, who, where, and what happened. */
 #include "base/clock.h"
 #include "report/escape.h"
+#include "report/frame_text.h"
 #include "report/function_name.h"
 #include "report/heading.h"
 #include "report/scale.h"
@@ -192,6 +193,27 @@ static void write_other_abi(struct feed *feed, const struct ktally_record *recor
 	}
 }
 
+static void write_indented(struct feed *feed)
+{
+	buffer_text(&feed->out, "    ");
+	escape_terminal(&feed->out, buffer_string(&feed->scratch));
+	buffer_text(&feed->out, "\n");
+	feed->scratch.length = 0;
+}
+
+static void write_code(struct feed *feed, const struct ktally_record *record)
+{
+	for (size_t i = 0; i < record->stack_depth; i++) {
+		frame_describe(&feed->scratch, record->stack[i]);
+		write_indented(feed);
+	}
+	for (size_t i = 0; i < record->branch_count; i++) {
+		buffer_text(&feed->scratch, "branch ");
+		branch_describe(&feed->scratch, record->branches[i]);
+		write_indented(feed);
+	}
+}
+
 void text_write_record(struct feed *feed, const struct ktally_record *record)
 {
 	struct buffer *out = &feed->out;
@@ -212,9 +234,5 @@ void text_write_record(struct feed *feed, const struct ktally_record *record)
 	write_other_fields(feed, record);
 	write_other_abi(feed, record);
 	buffer_text(out, "\n");
-	for (size_t i = 0; i < record->stack_depth; i++) {
-		buffer_text(out, "    ");
-		buffer_hex(out, record->stack[i]->address);
-		buffer_text(out, record->stack[i]->kernel ? " [kernel]\n" : "\n");
-	}
+	write_code(feed, record);
 }

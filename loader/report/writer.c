@@ -8,23 +8,26 @@
 #include "base/error.h"
 #include "base/text.h"
 
-#define KNOWN_FLAGS (KTALLY_WRITE_INTERVALS | KTALLY_WRITE_RECORDS)
+#define KNOWN_FLAGS                                                                                \
+	(KTALLY_WRITE_INTERVALS | KTALLY_WRITE_RECORDS | KTALLY_WRITE_STACKS | KTALLY_WRITE_SAMPLES)
 #define SEND_BYTES ((size_t)256 << 10)
 
 struct format {
 	const char *name;
 	void (*write)(const struct page *page);
-	record_writer *write_record;
+	record_writer *write_record; /* NULL if it holds no records */
 	layout_labeller *label;
 	bool has_one_header; /* so it holds either reports, or records of one kind */
-	bool needs_records;
+	uint32_t needs;	     /* the writer flag that promises what it is made of */
 };
 
 static const struct format formats[] = {
 	{"text", text_write, text_write_record, .label = text_label},
 	{"json", json_write, json_write_record, .label = json_label},
 	{"csv", csv_write, csv_write_record, csv_label, .has_one_header = true},
-	{"perfetto", perfetto_write, perfetto_write_record, perfetto_label, .needs_records = true},
+	{"perfetto", perfetto_write, perfetto_write_record, perfetto_label,
+	 .needs = KTALLY_WRITE_RECORDS},
+	{"folded", folded_write, .needs = KTALLY_WRITE_STACKS},
 };
 
 struct ktally_writer {
@@ -52,6 +55,19 @@ static int find_format(const char *name, const struct format **format, struct kt
 		    nearest_hint(&nearest), list);
 }
 
+static int fail_unfit(const struct format *format, struct ktally_error *error)
+{
+	const char *content = "is a timeline of records, such as those of ktally syscalls or "
+			      "ktally trace";
+
+	if (format->needs == KTALLY_WRITE_STACKS)
+		content = "shows the stacks of a profile, such as those of ktally profile";
+	else if (format->needs == KTALLY_WRITE_SAMPLES)
+		content = "holds single samples, such as those of ktally profile";
+	return fail(error, EINVAL, "the %s format %s; for this report, choose text, json or csv",
+		    format->name, content);
+}
+
 int ktally_writer_open(FILE *stream, const struct ktally_writer_options *options,
 		       struct ktally_writer **writer, struct ktally_error *error)
 {
@@ -70,11 +86,8 @@ int ktally_writer_open(FILE *stream, const struct ktally_writer_options *options
 			  error);
 	if (err)
 		return err;
-	if (draft.format->needs_records && !(draft.options.flags & KTALLY_WRITE_RECORDS))
-		return fail(error, EINVAL,
-			    "the %s format is a timeline of records, such as those of ktally "
-			    "syscalls or ktally trace; for this report, choose text, json or csv",
-			    draft.format->name);
+	if (draft.format->needs & ~draft.options.flags)
+		return fail_unfit(draft.format, error);
 	draft.feed.opened_ns = clock_ns(CLOCK_REALTIME);
 	draft.options.format = draft.format->name;
 	*writer = malloc(sizeof(**writer));
@@ -123,10 +136,11 @@ static int send_out(FILE *stream, const struct buffer *out, struct ktally_error 
 static int flush(struct ktally_writer *writer, struct ktally_error *error)
 {
 	struct buffer *out = &writer->feed.out;
-	int err = out->failed ? fail_memory(error) : send_out(writer->stream, out, error);
+	bool failed = out->failed || writer->feed.scratch.failed;
+	int err = failed ? fail_memory(error) : send_out(writer->stream, out, error);
 
 	out->length = 0;
-	out->failed = false;
+	out->failed = writer->feed.scratch.failed = false;
 	return err;
 }
 
@@ -151,6 +165,10 @@ int ktally_write(struct ktally_writer *writer, const struct ktally_report *repor
 
 	if (feed->ended)
 		return fail_ended(error);
+	if (writer->format->needs == KTALLY_WRITE_STACKS && !report->has_stacks)
+		return fail_unfit(writer->format, error);
+	if (writer->format->needs == KTALLY_WRITE_STACKS && !report->final)
+		return 0;
 	page.rows = calloc(report->row_count + 1, sizeof(struct ktally_row *));
 	if (!page.rows)
 		return fail_memory(error);
@@ -204,6 +222,8 @@ int ktally_write_record(struct ktally_writer *writer, const struct ktally_record
 		feed->layout.current = false;
 		return flush(writer, error);
 	}
+	if (!writer->format->write_record)
+		return 0;
 	err = layout_fits(&feed->layout, record) ? 0 : learn_layout(writer, record, error);
 	if (err)
 		return err;
@@ -219,5 +239,6 @@ void ktally_writer_close(struct ktally_writer *writer)
 	layout_free(&writer->feed.layout);
 	dict_clear(&writer->feed.timeline.named);
 	free(writer->feed.out.bytes);
+	free(writer->feed.scratch.bytes);
 	free(writer);
 }
