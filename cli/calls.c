@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "calls.h"
 
+#include "message.h"
 #include "output.h"
 #include "parse.h"
 
@@ -58,6 +59,8 @@ int calls_measure(struct call_settings *settings, meter_opener *open_meter)
 {
 	struct request *request = &settings->request;
 
+	if (!settings->stacks && request_refuse_stack_options(request))
+		return STATUS_USAGE;
 	if (settings->slower.given || settings->stacks || output_has_format(request, "perfetto"))
 		request->records = true;
 	if (!request->records)

@@ -251,11 +251,11 @@ static int finish_command(struct run *run)
 	return run->timed_out ? 0 : status;
 }
 
-/* A command that never ran has nothing to report, but only a report ends a timeline's file. */
+/* A command that never ran has nothing to report, but only a report ends some files. */
 static bool needs_final_report(const struct run *run)
 {
 	return !run->output.reader_left &&
-	       (!run->command.exec_failed || output_has_format(run->request, "perfetto"));
+	       (!run->command.exec_failed || output_ends_with_report(run->request));
 }
 
 static void close_meter(struct run *run)

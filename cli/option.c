@@ -48,6 +48,11 @@ const char *option_set_positive(void *field, const char *text)
 	return NULL;
 }
 
+const char *option_set_count(void *field, const char *text)
+{
+	return parse_number(text, 1, INT64_MAX, field) ? NULL : "expected a whole number above 0";
+}
+
 struct parser {
 	const struct option_group *const *groups;
 	const char *verb;
@@ -89,9 +94,16 @@ static int apply(struct parser *parser, const struct option_spec *option, const 
 {
 	if (!option->argument && value)
 		return complain(STATUS_USAGE, "--%s takes no value", option->name);
-	if (option->argument && !value && *parser->rest && strcmp(*parser->rest, "--") != 0)
+
+	bool optional = option->argument && option->argument[0] == '[';
+	const char *next = *parser->rest;
+
+	if (option->argument && !value && next &&
+	    (optional ? next[0] != '-' : strcmp(next, "--") != 0))
 		value = *parser->rest++;
-	if (option->argument && (!value || !*value))
+	if (optional && !value)
+		value = "";
+	if (option->argument && !optional && (!value || !*value))
 		return complain(STATUS_USAGE, "--%s needs a value: --%s %s", option->name,
 				option->name, option->argument);
 

@@ -11,7 +11,7 @@ typedef const char *option_setter(void *field, const char *text);
 struct option_spec {
 	const char *name;
 	char letter;	      /* 0 if it has no short name */
-	const char *argument; /* its name in help; NULL for a flag */
+	const char *argument; /* its name in help, in [] if it may be left out; NULL for a flag */
 	option_setter *set;
 	size_t offset; /* of the field, in the verb's settings */
 	const char *help;
@@ -32,6 +32,7 @@ option_setter option_set_flag;	   /* bool */
 option_setter option_set_text;	   /* const char * */
 option_setter option_set_list;	   /* struct option_list */
 option_setter option_set_positive; /* uint32_t */
+option_setter option_set_count;	   /* uint64_t, above 0 */
 
 /*
  * Applies the option, or cluster of short options, at `**arguments`, and steps past it and its

@@ -23,6 +23,11 @@ bool output_is_text(const struct request *request)
 	return output_has_format(request, "text");
 }
 
+bool output_ends_with_report(const struct request *request)
+{
+	return output_has_format(request, "perfetto") || output_has_format(request, "perf");
+}
+
 bool output_is_stdout(const struct request *request)
 {
 	return !request->output || !strcmp(request->output, "-") ||
@@ -70,6 +75,42 @@ static int check_format(const struct ktally_writer_options *options)
 	return 0;
 }
 
+/* Formats that are for another program, and how their files are usually named. */
+static const struct file_kind {
+	const char *format;
+	const char *ending;
+	bool fits_terminal;
+} file_kinds[] = {
+	{"flamegraph", ".html", false},
+	{"pprof", ".pb.gz", false},
+	{"perf", ".data", false},
+	{"folded", ".folded", true},
+	{0},
+};
+
+static int refuse_terminal(const struct request *request, int fd)
+{
+	for (const struct file_kind *kind = file_kinds; kind->format; kind++)
+		if (!kind->fits_terminal && output_has_format(request, kind->format) && isatty(fd))
+			return complain(STATUS_USAGE,
+					"the %s format is not for a terminal; add -o profile%s",
+					kind->format, kind->ending);
+	return 0;
+}
+
+static void hint_at_format(const struct output *output)
+{
+	size_t length = strlen(output->path);
+
+	if (output->request->format || !(output->options.flags & KTALLY_WRITE_STACKS))
+		return;
+	for (const struct file_kind *kind = file_kinds; kind->format; kind++)
+		if (length >= strlen(kind->ending) &&
+		    !strcasecmp(output->path + length - strlen(kind->ending), kind->ending))
+			say("writing text to \"%s\" (did you mean --format %s?)", output->path,
+			    kind->format);
+}
+
 int output_prepare(struct output *output, const struct request *request)
 {
 	bool text = output_is_text(request);
@@ -84,7 +125,7 @@ int output_prepare(struct output *output, const struct request *request)
 		.format = request->format,
 		.top = request->top.rows,
 		.flags = (request->interval_ns ? KTALLY_WRITE_INTERVALS : 0) |
-			 (request->records ? KTALLY_WRITE_RECORDS : 0),
+			 (request->records ? KTALLY_WRITE_RECORDS : 0) | request->contents,
 	};
 	if (text && !request->top.given && !output->redraws)
 		output->options.top = DEFAULT_TEXT_ROWS;
@@ -93,7 +134,16 @@ int output_prepare(struct output *output, const struct request *request)
 
 	int status = check_format(&output->options);
 
-	return status || to_stdout ? status : expand_path(output, request->output);
+	if (status)
+		return status;
+	return to_stdout ? refuse_terminal(request, STDOUT_FILENO)
+			 : expand_path(output, request->output);
+}
+
+int output_expect(struct output *output, uint32_t contents)
+{
+	output->options.flags = contents;
+	return check_format(&output->options);
 }
 
 int output_open(struct output *output)
@@ -106,14 +156,20 @@ int output_open(struct output *output)
 	if (!output->stream)
 		return complain(STATUS_USAGE, "cannot write \"%s\": %s; choose another file for -o",
 				output->path, strerror(errno));
+	if (refuse_terminal(output->request, fileno(output->stream)))
+		return STATUS_USAGE;
+	hint_at_format(output);
 	if (!output->redraws &&
 	    ktally_writer_open(output->stream, &output->options, &output->writer, &error))
 		return complain_library(&error);
 	return 0;
 }
 
-static int write_failed(struct output *output, int code)
+/* `error` may be NULL. */
+static int write_failed(struct output *output, int code, const struct ktally_error *error)
 {
+	if (code == EINVAL && error && error->code)
+		return complain_library(error);
 	if (code == EPIPE) {
 		output->reader_left = true;
 		return 0;
@@ -132,17 +188,19 @@ int output_write(struct output *output, const struct ktally_report *report, enum
 
 	/* The final report is never drawn over, so it may scroll if more rows were asked for. */
 	bool fit = span == KTALLY_INTERVAL || !output->request->top.given;
+	struct ktally_error error = {0};
 	int result = output->redraws ? screen_draw(&output->screen, report, output->options, fit)
-				     : ktally_write(output->writer, report, NULL);
+				     : ktally_write(output->writer, report, &error);
 
-	return result ? write_failed(output, -result) : 0;
+	return result ? write_failed(output, -result, &error) : 0;
 }
 
 int output_write_record(struct output *output, const struct ktally_record *record)
 {
-	int result = ktally_write_record(output->writer, record, NULL);
+	struct ktally_error error;
+	int result = ktally_write_record(output->writer, record, &error);
 
-	return result ? write_failed(output, -result) : 0;
+	return result ? write_failed(output, -result, &error) : 0;
 }
 
 int output_close(struct output *output, int status)
@@ -150,7 +208,7 @@ int output_close(struct output *output, int status)
 	ktally_writer_close(output->writer);
 	/* Network file systems report a full disk as late as this. */
 	if (output->stream && output->stream != stdout && fclose(output->stream) && !status)
-		return write_failed(output, errno);
+		return write_failed(output, errno, NULL);
 	return status;
 }
 
@@ -196,8 +254,10 @@ int output_review(const struct output *output, const struct ktally_report *repor
 	bool fails = output->request->strict &&
 		     (has_unmeasured(report) || ktally_report_loss(report, 0));
 
-	if (fails || output->path[0] || output_has_format(output->request, "csv") ||
-	    output_has_format(output->request, "perfetto"))
+	bool shows_footer =
+		output_is_text(output->request) || output_has_format(output->request, "json");
+
+	if (fails || output->path[0] || !shows_footer)
 		say_footer(report);
 	if (!fails)
 		return 0;

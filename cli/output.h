@@ -20,10 +20,13 @@ struct output {
 
 bool output_has_format(const struct request *request, const char *format);
 bool output_is_text(const struct request *request);
+bool output_ends_with_report(const struct request *request);
 bool output_is_stdout(const struct request *request);
 
 /* Checks the format and the file's name, and touches nothing. */
 int output_prepare(struct output *output, const struct request *request);
+/* Checks the format again, once a file has told what it holds. */
+int output_expect(struct output *output, uint32_t contents);
 /* Creates or truncates the file. From here on, a closed pipe is no longer a signal. */
 int output_open(struct output *output);
 int output_write(struct output *output, const struct ktally_report *report, enum ktally_span span);

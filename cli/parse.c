@@ -84,6 +84,26 @@ bool parse_duration(const char *text, int64_t bare_unit_ns, int64_t *duration_ns
 	return *duration_ns <= PARSE_MAX_DURATION_NS;
 }
 
+bool parse_size(const char *text, uint64_t *bytes)
+{
+	static const char *const units[] = {"", "b", "k", "kb", "kib"};
+	const char *start = skip_spaces(text);
+	const char *end = take_digits(start, UINT32_MAX, bytes);
+
+	if (!end || end == start)
+		return false;
+
+	const char *unit = skip_spaces(end);
+	size_t length = strcspn(unit, SPACES);
+
+	for (size_t i = 0; i < sizeof(units) / sizeof(*units); i++)
+		if (strlen(units[i]) == length && !strncasecmp(unit, units[i], length)) {
+			*bytes <<= units[i][0] == 'k' ? 10 : 0;
+			return !*skip_spaces(unit + length);
+		}
+	return false;
+}
+
 bool parse_next_id(const char **list, int *id)
 {
 	uint64_t number;

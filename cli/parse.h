@@ -18,6 +18,9 @@ bool parse_number(const char *text, uint64_t min, uint64_t max, uint64_t *number
 /* "1.5s", "200 ms", or a bare number of `bare_unit_ns`. Rounds down to a nanosecond. */
 bool parse_duration(const char *text, int64_t bare_unit_ns, int64_t *duration_ns);
 
+/* "8192", "16K" or "16 KiB". */
+bool parse_size(const char *text, uint64_t *bytes);
+
 /* Takes one positive id off a list split by commas or spaces. `*list` is NULL after the last. */
 bool parse_next_id(const char **list, int *id);
 

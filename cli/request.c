@@ -119,6 +119,13 @@ static const char *set_max_rows(void *field, const char *text)
 	return NULL;
 }
 
+static const char *set_stack_size(void *field, const char *text)
+{
+	uint64_t *bytes = field;
+
+	return parse_size(text, bytes) && *bytes ? NULL : "expected a size, such as 8192 or 32K";
+}
+
 #define FIELD(name) offsetof(struct request, name)
 
 static const struct option_spec target_specs[] = {
@@ -166,28 +173,51 @@ static const struct option_spec row_specs[] = {
 	 "workload (container, else unit, else cgroup)"},
 	{"depth", 0, "N", option_set_positive, FIELD(depth),
 	 "fold deeper cgroups into their ancestor at depth N"},
+	{0},
+};
+const struct option_group row_options = {"Rows", row_specs};
+
+static const struct option_spec order_specs[] = {
 	{"sort", 0, "COLUMN", option_set_text, FIELD(sort),
 	 "order by a value (largest first) or a key"},
 	{"top", 0, "N", set_top, FIELD(top),
 	 "show N rows, or all for 0; by default only text is cut, to 30 rows or to the screen"},
 	{"max-rows", 0, "N", set_max_rows, FIELD(max_rows),
-	 "capacity of the kernel's table; 65536 by default"},
+	 "capacity of the table of rows, or of a profile's stacks; 65536 by default"},
 	{0},
 };
-const struct option_group row_options = {"Rows", row_specs};
+const struct option_group order_options = {NULL, order_specs};
+
+static const struct option_spec stack_specs[] = {
+	{"symbols", 0, "HOW", option_set_text, FIELD(symbols),
+	 "dwarf (the default: functions, inlining and lines), elf (functions), or none"},
+	{"unwind", 0, "HOW", option_set_text, FIELD(unwind),
+	 "auto (the default); fp, which is cheaper but needs frame pointers; or dwarf, which "
+	 "always uses the binary's unwind tables"},
+	{"stack-size", 0, "BYTES", set_stack_size, FIELD(stack_bytes),
+	 "the most that is copied of a stack to unwind it, such as 8192 or 32K"},
+	{0},
+};
+const struct option_group stack_options = {"Stacks", stack_specs};
 
 static const struct option_spec output_specs[] = {
 	{"format", 0, "FORMAT", option_set_text, FIELD(format),
-	 "text (the default), json or csv; for records also perfetto"},
+	 "text (the default), json or csv; for profiles also folded, pprof, flamegraph or perf; "
+	 "for records also perfetto"},
 	{"output", 'o', "FILE", option_set_text, FIELD(output),
 	 "write to FILE; %h is the host, %p the pid, %r the MPI rank"},
 	{0},
 };
 const struct option_group output_options = {"Output", output_specs};
 
-static const struct option_spec diagnostic_specs[] = {
+static const struct option_spec strict_specs[] = {
 	{"strict", 0, NULL, option_set_flag, FIELD(strict),
 	 "exit 125 if anything was lost or could not be measured"},
+	{0},
+};
+const struct option_group strict_options = {NULL, strict_specs};
+
+static const struct option_spec diagnostic_specs[] = {
 	{"quiet", 'q', NULL, option_set_flag, FIELD(quiet),
 	 "leave out the \"measuring\" line, and progress"},
 	{0},
@@ -231,7 +261,19 @@ struct ktally_options request_library_options(const struct request *request)
 		.max_rows = request->max_rows,
 		.fallbacks = chosen_fallbacks(request),
 		.log = request->verbose ? say_log_line : NULL,
+		.symbols = request->symbols,
+		.unwind = request->unwind,
+		.stack_bytes = request->stack_bytes,
 	};
+}
+
+int request_refuse_stack_options(const struct request *request)
+{
+	if (request->symbols || request->unwind || request->stack_bytes)
+		return complain(
+			STATUS_USAGE,
+			"--symbols, --unwind and --stack-size are about stacks; add --stacks");
+	return 0;
 }
 
 void request_free(struct request *request)

@@ -29,6 +29,10 @@ struct request {
 	int64_t duration_ns; /* 0: no limit */
 	int64_t interval_ns; /* 0: only the final report */
 
+	const char *symbols;
+	const char *unwind;
+	uint64_t stack_bytes;
+
 	struct option_list by;
 	uint32_t depth;
 	uint32_t max_rows;
@@ -37,7 +41,8 @@ struct request {
 
 	const char *format;
 	const char *output;
-	bool records; /* single calls or hits come before the reports */
+	bool records;	   /* single calls, hits or samples come before the reports */
+	uint32_t contents; /* what else a writer may count on, as KTALLY_WRITE_ flags */
 	bool strict;
 	bool quiet;
 	const char *slow_close_notice; /* a line for stderr, or NULL */
@@ -52,15 +57,18 @@ extern const struct option_group target_options;
 extern const struct option_group event_options;
 extern const struct option_group time_options;
 extern const struct option_group row_options;
+extern const struct option_group order_options;
+extern const struct option_group stack_options;
 extern const struct option_group output_options;
+extern const struct option_group strict_options;
 extern const struct option_group diagnostic_options;
 extern const struct option_group fallback_options;
 extern const struct option_group general_options;
 
 /* What every measuring verb takes, after its own options. */
 #define MEASURING_OPTIONS                                                                          \
-	&target_options, &time_options, &row_options, &output_options, &diagnostic_options,        \
-		&general_options, &fallback_options
+	&target_options, &time_options, &row_options, &order_options, &output_options,             \
+		&strict_options, &diagnostic_options, &general_options, &fallback_options
 
 /* Copies `name`, which may be NULL. Returns NULL, or what went wrong. */
 const char *selector_list_add(struct selector_list *list, enum ktally_selector_kind kind, int id,
@@ -70,4 +78,6 @@ option_setter selector_list_add_processes;
 
 /* The result points into the request. */
 struct ktally_options request_library_options(const struct request *request);
+/* For a run that takes no stacks. */
+int request_refuse_stack_options(const struct request *request);
 void request_free(struct request *request);

@@ -36,6 +36,8 @@ static int run_trace(struct request *request)
 	if (!request->operand_count)
 		return complain(STATUS_USAGE, "expected a tracepoint, as in ktally trace "
 					      "sched:sched_switch; see ktally list events");
+	if (!((struct trace_settings *)request)->stacks)
+		status = request_refuse_stack_options(request);
 	for (size_t i = 0; i < request->operand_count && !status; i++)
 		if (option_set_list(tracepoints, request->operands[i]))
 			status = complain_memory();
@@ -54,7 +56,8 @@ static const struct option_spec trace_specs[] = {
 static const struct option_group trace_options = {
 	"Records (a wakeup is the waker's, and a switch is the leaving task's)", trace_specs};
 
-static const struct option_group *const groups[] = {&trace_options, MEASURING_OPTIONS, NULL};
+static const struct option_group *const groups[] = {&trace_options, &stack_options,
+						    MEASURING_OPTIONS, NULL};
 
 static const struct example examples[] = {
 	{"sudo ktally trace sched:sched_process_exec --container web",

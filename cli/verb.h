@@ -26,6 +26,8 @@ extern const struct verb count_verb;
 extern const struct verb syscalls_verb;
 extern const struct verb funcs_verb;
 extern const struct verb trace_verb;
+extern const struct verb profile_verb;
+extern const struct verb report_verb;
 extern const struct verb list_verb;
 extern const struct verb doctor_verb;
 extern const struct verb help_verb;

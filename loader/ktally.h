@@ -432,12 +432,18 @@ struct ktally_file_options {
 	void *sink_context;
 };
 
-#define KTALLY_FILE_BRANCHES 1U /* the view of branch records */
-#define KTALLY_FILE_SPE 2U	/* the view of Arm SPE records */
+#define KTALLY_FILE_BRANCHES 1U	  /* the view of branch records */
+#define KTALLY_FILE_SPE 2U	  /* the view of Arm SPE records */
+#define KTALLY_FILE_NO_SAMPLES 4U /* the sink is for saved records alone */
 
 /* The contents tell the format. `fd` may be a pipe, and stays yours. `options` may be NULL. */
 int ktally_file_open(int fd, const struct ktally_file_options *options, struct ktally_file **file,
 		     struct ktally_error *error);
+/*
+ * What reading will give, as KTALLY_WRITE_ flags. Call it before the first read: it looks ahead in
+ * saved reports, and in a pipe can judge by the first of them alone.
+ */
+uint32_t ktally_file_contents(struct ktally_file *file);
 /*
  * Reads on to the next report, which is yours; NULL at the end. A perf.data file makes one. Damage
  * is not a failure once anything was whole: the last report has the loss "damaged" and a note.

@@ -18,6 +18,7 @@ struct file_format {
 		    void **reader, struct ktally_error *error);
 	int (*read)(void *reader, struct ktally_report **report, struct ktally_error *error);
 	void (*close)(void *reader);
+	uint32_t (*contents)(void *reader); /* NULL: the options tell, as for perf.data */
 };
 
 extern const struct file_format perf_data_format;

@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* Tells a file's format from its first bytes, and hands it to that format's reader. */
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "saved/input.h"
+
+#define KNOWN_FLAGS (KTALLY_FILE_BRANCHES | KTALLY_FILE_SPE | KTALLY_FILE_NO_SAMPLES)
+
+struct ktally_file {
+	const struct file_format *format;
+	void *reader;
+	bool gives_samples;
+};
+
+static int read_start(struct input *input, struct ktally_error *error)
+{
+	while (input->start_size < sizeof(input->start)) {
+		ssize_t got = read(input->fd, input->start + input->start_size,
+				   sizeof(input->start) - input->start_size);
+
+		if (got < 0 && errno == EISDIR)
+			return fail(error, EINVAL, "this is a directory; name a file");
+		if (got < 0 && errno != EINTR)
+			return fail(error, errno, "cannot read the file: %s", strerror(errno));
+		if (!got)
+			break;
+		input->start_size += got > 0 ? (size_t)got : 0;
+	}
+	if (!input->start_size)
+		return fail(error, EINVAL, "the file is empty; check the run that was to write it");
+	return 0;
+}
+
+static bool starts_with(const struct input *input, const char *text)
+{
+	return input->start_size >= strlen(text) && !memcmp(input->start, text, strlen(text));
+}
+
+static int choose_format(const struct input *input, const struct file_format **format,
+			 struct ktally_error *error)
+{
+	static const struct {
+		const char *start;
+		const char *advice;
+	} others[] = {
+		{"\x1f\x8b", "compressed with gzip; pipe it in through zcat (pprof is not read)"},
+		{"\x28\xb5\x2f\xfd", "compressed with zstd; pipe it in through zstdcat"},
+		{"\xfd"
+		 "7zXZ",
+		 "compressed with xz; pipe it in through xzcat"},
+		{"\xff\xfe", "in UTF-16; pipe it in through iconv -f UTF-16 -t UTF-8"},
+		{"\xfe\xff", "in UTF-16; pipe it in through iconv -f UTF-16 -t UTF-8"},
+	};
+	bool is_perf = starts_with(input, "PERF") || starts_with(input, "2ELIFREP") ||
+		       starts_with(input, "ELIFFREP");
+
+	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
+		if (starts_with(input, others[i].start))
+			return fail(error, EINVAL, "the file is %s", others[i].advice);
+	*format = is_perf ? &perf_data_format : &saved_json_format;
+	return 0;
+}
+
+int ktally_file_open(int fd, const struct ktally_file_options *options, struct ktally_file **file,
+		     struct ktally_error *error)
+{
+	struct ktally_file_options ours = {.size = sizeof(ours)};
+	struct input input = {.fd = fd};
+	struct ktally_file draft = {0};
+	int err = options ? options_import(&ours, sizeof(ours), options, error) : 0;
+
+	*file = NULL;
+	if (!err && (ours.flags & ~(uint64_t)KNOWN_FLAGS))
+		err = fail(error, EINVAL,
+			   "a file flag is set that this libktally does not have; upgrade it");
+	if (!err)
+		err = read_start(&input, error);
+	if (!err)
+		err = choose_format(&input, &draft.format, error);
+	if (err)
+		return err;
+	if (draft.format == &perf_data_format && (ours.flags & KTALLY_FILE_NO_SAMPLES))
+		ours.sink = NULL;
+	ours.flags &= ~(uint64_t)KTALLY_FILE_NO_SAMPLES;
+	draft.gives_samples = ours.sink;
+	err = draft.format->open(&input, &ours, &draft.reader, error);
+	if (err)
+		return err;
+	*file = malloc(sizeof(**file));
+	if (!*file) {
+		draft.format->close(draft.reader);
+		return fail_memory(error);
+	}
+	**file = draft;
+	return 0;
+}
+
+uint32_t ktally_file_contents(struct ktally_file *file)
+{
+	if (file->format->contents)
+		return file->format->contents(file->reader);
+	return KTALLY_WRITE_STACKS |
+	       (file->gives_samples ? KTALLY_WRITE_RECORDS | KTALLY_WRITE_SAMPLES : 0);
+}
+
+int ktally_file_read(struct ktally_file *file, struct ktally_report **report,
+		     struct ktally_error *error)
+{
+	*report = NULL;
+	return file->format->read(file->reader, report, error);
+}
+
+void ktally_file_close(struct ktally_file *file)
+{
+	if (!file)
+		return;
+	file->format->close(file->reader);
+	free(file);
+}
