@@ -6,11 +6,13 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "pmu/rate_terms.h"
 #include "pmu/resolve.h"
 
 #define MAX_LIST_LENGTH ((size_t)64 * 1024)
 #define MAX_ITEMS 1024
-#define MODIFIERS "ukhGHD"
+#define MODIFIERS "ukhGHDpP"
+#define MOST_PRECISE 3
 #define SPACES " \t\r\n"
 
 /* A piece of the list, without the spaces around it. */
@@ -59,8 +61,20 @@ static int fail_modifiers(const struct parser *parser, const char *text)
 {
 	return fail(parser->resolver.error, EINVAL,
 		    "unknown event modifier \"%.200s\"; use u (user), k (kernel), h (hypervisor), "
-		    "G (guest), H (host) or D (pinned)",
-		    text);
+		    "G (guest), H (host)%s",
+		    text,
+		    parser->resolver.list->sampling
+			    ? ", D (pinned), p, pp or ppp (precise) or P (as precise as can be)"
+			    : " or D (pinned)");
+}
+
+static unsigned int precision(const char *modifiers)
+{
+	unsigned int level = 0;
+
+	for (; *modifiers; modifiers++)
+		level += *modifiers == 'p';
+	return level;
 }
 
 /* Where the name ends. Other text after a colon belongs to a tracepoint or a vendor's event. */
@@ -83,6 +97,7 @@ static size_t name_length(const char *item)
 /* Naming any privilege level excludes the others; likewise for guest and host. */
 static void apply_modifiers(struct event *event, const char *modifiers, bool leads)
 {
+	event->most_precise = strchr(modifiers, 'P');
 	for (size_t i = 0; i < event->encoding_count; i++) {
 		struct perf_event_attr *attr = &event->encodings[i].attr;
 
@@ -95,6 +110,7 @@ static void apply_modifiers(struct event *event, const char *modifiers, bool lea
 			attr->exclude_guest = !strchr(modifiers, 'G');
 			attr->exclude_host = !strchr(modifiers, 'H');
 		}
+		attr->precise_ip = precision(modifiers) & MOST_PRECISE;
 		/* The kernel pins a group through its leader, and refuses the bit on a member. */
 		attr->pinned = leads && strchr(modifiers, 'D');
 	}
@@ -153,6 +169,43 @@ static void finish_events(struct event_list *list, size_t first, const char *mod
 	list->count = kept;
 }
 
+/* The events are named as typed, although their rate is no part of what is looked up. */
+static int resolve_with_rate(struct parser *parser, const char *name, const char *suffix)
+{
+	struct event_list *list = parser->resolver.list;
+	size_t first = list->count;
+	struct rate_terms rate;
+	int err = rate_terms_take(&rate, name, parser->resolver.error);
+
+	if (err)
+		return err;
+	if (!rate.value)
+		return resolve_event(&parser->resolver, name, suffix);
+	if (!list->sampling)
+		return fail(
+			parser->resolver.error, EINVAL,
+			"\"%.200s\" has a sampling rate, but counts are exact; leave period= and "
+			"freq= out, or use ktally profile",
+			name);
+	err = resolve_event(&parser->resolver, rate.event, "");
+	for (size_t i = first; !err && i < list->count && !list->arena.failed; i++) {
+		struct event *event = &list->items[i];
+
+		if (rate.label[0])
+			event->name = arena_copy(&list->arena, rate.label);
+		else if (strchr(rate.event, '/'))
+			event->name = arena_format(&list->arena, "%s%s", name, suffix);
+		else
+			event->name = arena_format(&list->arena, "%s%s%s", event->name,
+						   strchr(name, '/'), suffix);
+		for (size_t j = 0; j < event->encoding_count; j++) {
+			event->encodings[j].attr.freq = rate.is_frequency;
+			event->encodings[j].attr.sample_period = rate.value;
+		}
+	}
+	return err;
+}
+
 static int parse_event(struct parser *parser, struct span item, const struct group *group)
 {
 	struct event_list *list = parser->resolver.list;
@@ -175,8 +228,10 @@ static int parse_event(struct parser *parser, struct span item, const struct gro
 		return fail_syntax(parser, "only a whole group can be pinned, with {...}:D");
 	snprintf(suffix, sizeof(suffix), "%s%s%s", own,
 		 *inherited && !*own && !strchr(name, '/') ? ":" : "", inherited);
+	if (precision(suffix) > MOST_PRECISE || (!list->sampling && strpbrk(suffix, "pP")))
+		return fail_modifiers(parser, suffix);
 	*own = '\0';
-	err = resolve_event(&parser->resolver, name, suffix);
+	err = resolve_with_rate(parser, name, suffix);
 	if (err)
 		return err;
 	finish_events(list, first, suffix, group);

@@ -11,16 +11,18 @@
 
 /* How to open an event on some of the CPUs. */
 struct event_encoding {
-	struct perf_event_attr attr; /* type, config*, exclude_* and pinned; the rest is zero */
+	/* type, config*, exclude_* and pinned; for sampling also precise_ip and its own rate */
+	struct perf_event_attr attr;
 	const struct cpu_list *cpus; /* the CPUs of this core PMU; NULL is every CPU */
 };
 
 struct event {
 	const char
 		*name; /* its column: as typed, or from name=; a group's modifiers are appended */
-	const char *unit; /* "ns" for the two clocks, else "count" */
-	size_t leader;	  /* the index of its group's first event; its own if it has no group */
-	bool hardware;	  /* takes a counter of a core PMU, and so may be multiplexed */
+	const char *unit;  /* "ns" for the two clocks, else "count" */
+	size_t leader;	   /* the index of its group's first event; its own if it has no group */
+	bool hardware;	   /* takes a counter of a core PMU, and so may be multiplexed */
+	bool most_precise; /* :P asks for the highest precise_ip that opens */
 	/*
 	 * Set, with no encodings, when the name is valid but cannot be counted per task here: a PMU
 	 * that this machine lacks, a socket-wide PMU, a tracepoint without access to tracefs.
@@ -34,6 +36,7 @@ struct event_list {
 	struct arena arena;
 	struct event items[MAX_EVENTS];
 	size_t count;
+	bool sampling; /* set before parsing, to allow period=, freq=, :p and :P */
 };
 
 /*

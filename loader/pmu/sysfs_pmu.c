@@ -174,7 +174,7 @@ static bool parse_format(char *format, struct field *field)
 	return !*at && field->word >= 0;
 }
 
-static bool parse_value(const char *text, uint64_t *value)
+bool pmu_term_number(const char *text, uint64_t *value)
 {
 	char *end;
 
@@ -204,7 +204,7 @@ static int set_field(struct term_parser *parser, const char *key, struct field f
 		snprintf(parser->parameter, sizeof(parser->parameter), "%s", key);
 		return 0;
 	}
-	if (text && !parse_value(text, &value))
+	if (text && !pmu_term_number(text, &value))
 		return fail(parser->error, EINVAL,
 			    "%s needs a 64-bit number, in decimal or with 0x, not \"%s\"", key,
 			    text);
@@ -237,8 +237,7 @@ static int apply_field(struct term_parser *parser, struct nearest *key, const ch
 	return set_field(parser, key->typed, field, value);
 }
 
-/* Cuts "key = value" in two, and returns the value or NULL. */
-static char *split_term(char *term)
+char *pmu_term_split(char *term)
 {
 	char *equals = strchr(term, '='), *end = equals;
 
@@ -256,7 +255,7 @@ static int apply_alias(struct term_parser *parser, const char *definition)
 	int err = 0;
 
 	while (!err && text_next_item(&definition, term, sizeof(term))) {
-		const char *value = split_term(term);
+		const char *value = pmu_term_split(term);
 		struct nearest key = {.typed = term};
 
 		err = apply_field(parser, &key, value);
@@ -275,7 +274,7 @@ bool pmu_term_label(const char *term, char label[MAX_EVENT_LENGTH])
 	size_t length;
 
 	snprintf(key, sizeof(key), "%s", term);
-	value = split_term(key);
+	value = pmu_term_split(key);
 	if (!value || strcasecmp(key, "name") != 0)
 		return false;
 	length = strlen(value);
@@ -289,7 +288,7 @@ bool pmu_term_label(const char *term, char label[MAX_EVENT_LENGTH])
 
 static int apply_term(struct term_parser *parser, char *term)
 {
-	const char *value = split_term(term);
+	const char *value = pmu_term_split(term);
 	struct nearest key = {.typed = term};
 	char definition[MAX_EVENT_LENGTH];
 	struct event_code generic;

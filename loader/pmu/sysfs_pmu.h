@@ -37,6 +37,10 @@ struct event_code pmu_specialise(const struct pmu *pmu, struct event_code code);
 bool pmu_is_alias_file(const char *name);
 bool pmu_has_alias(const struct pmu *pmu, const char *name);
 
+/* Cuts "key = value" in two, and returns the value or NULL. */
+char *pmu_term_split(char *term);
+/* In decimal or with 0x. */
+bool pmu_term_number(const char *text, uint64_t *value);
 /* Whether the term is "name=LABEL". */
 bool pmu_term_label(const char *term, char label[MAX_EVENT_LENGTH]);
 

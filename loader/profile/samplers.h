@@ -10,7 +10,10 @@ struct samplers;
 
 struct sampler_programs {
 	const struct bpf_program *on_overflow;
-	/* Attached once per tracepoint, for all CPUs. It keeps the period by itself. */
+	/*
+	 * Attached once per tracepoint, for all CPUs. It keeps the period by itself, runs whether
+	 * the samplers are on or off, and must return 1: a 0 hides the hit from every perf user.
+	 */
 	const struct bpf_program *on_tracepoint;
 	bool cookies; /* the event's index; without them there is one event */
 };
