@@ -244,7 +244,7 @@ static __always_inline void call_send(void *context, struct task_struct *task,
 	head = record_begin(context, task, &call->key.owner, call->end_ns, size);
 	if (!head)
 		return;
-	record = (void *)head + record_payload_offset();
+	record = record_payload(head);
 	*record = (struct call_record){call->key.item, call->duration_ns, call->key.outcome,
 				       call->key.range};
 	words = (__u64 *)(record + 1);
@@ -252,7 +252,7 @@ static __always_inline void call_send(void *context, struct task_struct *task,
 		*words++ = READ_ONCE(call->extra[i]);
 	for (__u32 i = 0; i < own_words; i++)
 		words[i] = own[i];
-	record_send(head, size);
+	record_send(context, head);
 }
 
 static __always_inline __u64 *clock_of(struct task_struct *task)

@@ -99,6 +99,12 @@ static __always_inline __u32 spread(__u64 value, int bits)
 	return (value * 0x9e3779b97f4a7c15ULL) >> (64 - bits);
 }
 
+static __always_inline __u64 mix(__u64 hash, __u64 word)
+{
+	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
+	return hash ^ hash >> 29;
+}
+
 static __always_inline void lose(enum loss cause)
 {
 	atomic_add(shared.lost[cause], 1);

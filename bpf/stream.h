@@ -2,12 +2,10 @@
 /* Single records, through a ring buffer. A full buffer drops and counts; it never blocks. */
 #pragma once
 
-#include "stream_types.h"
+#include "stacks.h"
 #include "target.h"
 
-#define STACK_BYTES (MAX_FRAMES * sizeof(__u64))
-
-const volatile struct stream_settings stream;
+#define IS_LITERAL_NULL(pointer) (__builtin_constant_p((pointer) == NULL) && (pointer) == NULL)
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -20,58 +18,92 @@ static __always_inline bool stream_wants(const struct owner *owner, struct task_
 	       (__u32)PEEK(task, tgid) != shared.own_process;
 }
 
-static __always_inline __u64 record_payload_offset(void)
+static __always_inline void *record_payload(struct record_head *head)
 {
-	return sizeof(struct record_head) + (stream.user_stacks ? STACK_BYTES : 0) +
-	       (stream.kernel_stacks ? STACK_BYTES : 0);
+	return head + 1;
 }
 
-static __always_inline __u16 take_stack(void *context, void *frames, __u64 flags)
+/* A record that is in a draft, if `drafted`, or else in the ring. A failure is counted. */
+static __always_inline struct record_head *record_create(bool drafted, struct task_struct *task,
+							 const struct owner *owner, __u64 now,
+							 const __u64 payload_size)
 {
-	long bytes = bpf_get_stack(context, frames, STACK_BYTES, flags);
+	struct record_head *head;
 
-	return bytes > 0 ? bytes / sizeof(__u64) : 0;
-}
+	if (drafted) {
+		struct draft *draft = draft_at(draft_claim());
 
-/*
- * Starts a record of the running `task`, or without stacks of any if `context` is a literal NULL,
- * with room for a constant number of the meter's own bytes at record_payload_offset(). `owner` is
- * from owner_select(). Finish it with record_send().
- */
-static __always_inline struct record_head *record_begin(void *context, struct task_struct *task,
-							const struct owner *owner, __u64 now,
-							__u64 payload_size)
-{
-	struct record_head *head =
-		bpf_ringbuf_reserve(&records, record_payload_offset() + payload_size, 0);
-	bool running = !(__builtin_constant_p(context == NULL) && context == NULL);
-	void *frames;
-
+		head = draft ? &draft->head : NULL;
+	} else {
+		head = bpf_ringbuf_reserve(&records, sizeof(*head) + payload_size, 0);
+	}
 	if (!head) {
 		lose(LOSS_RECORDS);
 		return NULL;
 	}
-	*head = (struct record_head){.owner = *owner, .made_ns = now};
-	head->owner.cpu = running ? bpf_get_smp_processor_id() : PEEK(task, wake_cpu);
+	*head = (struct record_head){.owner = *owner, .made_ns = now, .payload_size = payload_size};
+	head->owner.cpu = PEEK(task, wake_cpu);
 	head->owner.tid = stream.own_pid_namespace ? visible_id(task) : PEEK(task, pid);
 	head->owner.pid =
 		stream.own_pid_namespace ? visible_id(PEEK(task, group_leader)) : PEEK(task, tgid);
 	read_comm(task, head->owner.comm);
-	frames = head + 1;
-	if (running && stream.user_stacks) {
-		head->user_frames = take_stack(context, frames, BPF_F_USER_STACK);
-		frames += STACK_BYTES;
-	}
-	if (running && stream.kernel_stacks)
-		head->kernel_frames = take_stack(context, frames, 0);
+	return head;
+}
+
+/*
+ * Starts a record of the running `task`, or without stacks of any if `context` is a literal NULL,
+ * with room for a constant number of the meter's own words. `owner` is from owner_select(). Finish
+ * it with record_send().
+ */
+static __always_inline struct record_head *record_begin(void *context, struct task_struct *task,
+							const struct owner *owner, __u64 now,
+							const __u64 payload_size)
+{
+	bool drafted = !IS_LITERAL_NULL(context) && stream_has_stacks();
+	struct record_head *head = record_create(drafted, task, owner, now, payload_size);
+
+	if (head && !IS_LITERAL_NULL(context))
+		head->owner.cpu = bpf_get_smp_processor_id();
+	if (head && drafted)
+		take_stacks(context, head, payload_size);
 	return head;
 }
 
 /* Waking the reader costs more than a record, so it mostly comes by its own timer. */
-static __always_inline void record_send(struct record_head *head, __u64 payload_size)
+static __always_inline __u64 wakeup_flag(__u64 waiting, __u64 size)
 {
-	__u64 waiting = bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA);
-	bool crossed = waiting - stream.wake_bytes < 4 * (record_payload_offset() + payload_size);
+	return waiting + size - stream.wake_bytes < 4 * size ? BPF_RB_FORCE_WAKEUP
+							     : BPF_RB_NO_WAKEUP;
+}
 
-	bpf_ringbuf_submit(head, crossed ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+/* Sends a draft and releases it. Returns whether there was room. */
+__noinline int draft_send(__u32 index)
+{
+	struct draft *draft = draft_at(index);
+	__u64 waiting, size;
+	bool sent = false;
+
+	if (!stream_has_stacks() || !draft)
+		return false;
+	waiting = bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA);
+	size = record_size_of(&draft->head);
+	barrier_var(size);
+	if (waiting < stream.full_bytes && size <= stream.draft_bytes)
+		sent = !bpf_ringbuf_output(&records, &draft->head, size,
+					   draft->urgent ? BPF_RB_FORCE_WAKEUP
+							 : wakeup_flag(waiting, size));
+	if (!sent)
+		lose(LOSS_RECORDS);
+	draft_release(draft);
+	return sent;
+}
+
+/* `context` is as it was for record_begin(). Returns whether there was room. */
+static __always_inline bool record_send(void *context, struct record_head *head)
+{
+	if (!IS_LITERAL_NULL(context) && stream_has_stacks())
+		return draft_send(draft_holding(head)->index);
+	bpf_ringbuf_submit(head, wakeup_flag(bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA),
+					     record_size_of(head)));
+	return true;
 }

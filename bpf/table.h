@@ -66,13 +66,13 @@ static __always_inline bool announce_hotplug(struct cpu_control *control, __u32 
 	return true;
 }
 
-static __always_inline void *row_in(void *rows, __u32 half, const void *key)
+static __always_inline void *row_in(void *rows, __u32 half, const void *key, const void *first)
 {
 	void *row = bpf_map_lookup_elem(rows, key);
 
 	if (row)
 		return row;
-	if (!bpf_map_update_elem(rows, key, zeros, BPF_NOEXIST))
+	if (!bpf_map_update_elem(rows, key, first, BPF_NOEXIST))
 		atomic_add(table_shared.entries[half], 1);
 	if (READ_ONCE(table_shared.entries[half]) >= table.capacity / 4 &&
 	    !table_shared.warned[half]) {
@@ -83,9 +83,15 @@ static __always_inline void *row_in(void *rows, __u32 half, const void *key)
 }
 
 /* The shared row for `key`, to be added to atomically; NULL if there is no room. */
+static __always_inline void *shared_row_starting(const struct cpu_control *control, const void *key,
+						 const void *first)
+{
+	return control->half ? row_in(&rows_1, 1, key, first) : row_in(&rows_0, 0, key, first);
+}
+
 static __always_inline void *shared_row(const struct cpu_control *control, const void *key)
 {
-	return control->half ? row_in(&rows_1, 1, key) : row_in(&rows_0, 0, key);
+	return shared_row_starting(control, key, zeros);
 }
 
 /*

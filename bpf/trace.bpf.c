@@ -57,14 +57,13 @@ static __always_inline bool send_within(void *context, struct task_struct *task,
 
 	if (!head)
 		return false;
-	record = (void *)head + record_payload_offset();
+	record = record_payload(head);
 	*record = (struct trace_record){key->tracepoint, size};
 	barrier_var(length);
 	if (length > room - sizeof(*record) ||
 	    bpf_probe_read_kernel(record + 1, length, context + sizeof(*record)))
 		record->size = 0;
-	record_send(head, room);
-	return true;
+	return record_send(context, head);
 }
 
 static __always_inline bool send(void *context, struct task_struct *task,

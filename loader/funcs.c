@@ -168,6 +168,10 @@ static int choose_columns(struct funcs_meter *meter, const struct ktally_funcs_o
 	meter->calls.columns.add_own = funcs_add_columns;
 	meter->calls.columns.show_own = funcs_show_columns;
 	meter->calls.bpf.meter.target.keys.own_key = "function";
+	/* A trampoline takes the place of the return addresses that a stack is unwound by. */
+	if (!err && (calls.flags & KTALLY_CALLS_STACKS) &&
+	    meter->follower.catalog.returns == RETURNS_AUTO)
+		meter->follower.catalog.returns = RETURNS_EXITS;
 	if (err || !(funcs->flags & KTALLY_FUNCS_COUNT_ONLY))
 		return err;
 	meter->calls.columns.times_unmeasured = "--count-only does not see calls end";

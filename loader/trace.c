@@ -194,8 +194,10 @@ static int prepare(struct trace_meter *meter, const struct ktally_options *optio
 	stream->sink = trace->sink;
 	stream->sink_context = trace->sink_context;
 	stream->decode = decode;
-	stream->settings.user_stacks = (trace->flags & KTALLY_TRACE_STACKS) != 0;
-	stream->settings.kernel_stacks = stream->settings.user_stacks;
+	if (trace->flags & KTALLY_TRACE_STACKS)
+		err = stream_want_stacks(stream, base, options, true, error);
+	if (err)
+		return err;
 	return ledger_init(&base->ledger, &base->target, type) ? fail_memory(error) : 0;
 }
 
@@ -230,8 +232,7 @@ static int start(struct trace_meter *meter, struct ktally_error *error)
 	if (BPF_METER_OPEN(bpf, trace, meter->skeleton))
 		return fail_memory(error);
 	bpf_meter_configure(bpf, BPF_METER_MEMORY(meter->skeleton), shape, 0);
-	stream_configure(&bpf->stream, &bpf->programs, &meter->skeleton->rodata->stream,
-			 RING_BYTES);
+	stream_configure(&bpf->stream, &bpf->programs, STREAM_MEMORY(meter->skeleton), RING_BYTES, MAX_TRACE_BYTES);
 	err = bpf_meter_start(bpf, BPF_METER_MEMORY(meter->skeleton), error);
 	snprintf(what, sizeof(what), "%zu tracepoint%s", count, count == 1 ? "" : "s");
 	bpf_meter_set_description(bpf, what);

@@ -55,12 +55,19 @@ enum register_word {
 	X86_SI = 13,
 	X86_DI = 14,
 	X86_IP = 16,
+	X86_CS = 17,
 	X86_FLAGS = 18,
 	X86_SP = 19,
+	X86_WORDS = 21,
 	ARM64_X28 = 28,
+	ARM64_LR = 30,
 	ARM64_SP = 31,
 	ARM64_PC = 32,
+	ARM64_PSTATE = 33,
 };
+
+#define X86_USER32_CS 0x23
+#define ARM64_MODE_32BIT 0x10
 
 struct bpf_perf_event_value {
 	__u64 counter;

@@ -71,6 +71,7 @@ struct sched_entity {
 struct sched_info {
 	unsigned long long run_delay;
 	unsigned long long last_arrival;
+	unsigned long long last_queued;
 };
 
 struct thread_info {
@@ -80,6 +81,7 @@ struct thread_info {
 
 struct mm_struct {
 	unsigned long exec_vm;
+	unsigned long start_stack;
 };
 
 struct uprobe_task {
@@ -134,6 +136,29 @@ struct task_struct {
 
 struct task_struct___before_5_14 {
 	long state;
+};
+
+struct thread_struct___x86 {
+	unsigned long fsbase;
+};
+
+struct task_struct___x86 {
+	struct thread_struct___x86 thread;
+};
+
+struct thread_struct___arm64 {
+	struct {
+		unsigned long tp_value;
+	} uw;
+};
+
+struct task_struct___arm64 {
+	struct thread_struct___arm64 thread;
+};
+
+/* Registers come first, so the offset depends on the architecture. */
+struct bpf_perf_event_data {
+	__u64 sample_period;
 };
 
 struct bpf_iter_meta {

@@ -11,6 +11,7 @@
 #define MOST_CELL_BITS 9
 #define LEAST_CELL_BITS 5
 #define CELL_BUDGET_BYTES ((size_t)12 << 20) /* for all CPUs together */
+#define MOST_RECORD_WORDS 8 /* of a meter's own, in a record */
 #define RING_BYTES ((size_t)64 << 20)
 #define SLOW_CALLS_RING_BYTES ((size_t)8 << 20)
 #define SLOW_NS 100000
@@ -348,7 +349,10 @@ int call_meter_prepare(struct call_meter *meter, const struct ktally_options *op
 	meter->bpf.stream.sink = calls.sink;
 	meter->bpf.stream.sink_context = calls.sink_context;
 	meter->bpf.stream.decode = decode;
-	meter->bpf.stream.settings.user_stacks = (calls.flags & KTALLY_CALLS_STACKS) != 0;
+	if (calls.flags & KTALLY_CALLS_STACKS)
+		err = stream_want_stacks(&meter->bpf.stream, base, options, false, error);
+	if (err)
+		return err;
 
 	type = timing_sums_type(&meter->columns);
 	type.add_keys = meter->kind->add_keys;
@@ -384,7 +388,8 @@ void call_meter_configure(struct call_meter *meter, struct call_meter_memory mem
 	*memory.calls = meter->settings;
 	memory.shared->until_ns = 1;
 	stream_configure(&meter->bpf.stream, programs, memory.stream,
-			 meter->settings.slower_ns >= SLOW_NS ? SLOW_CALLS_RING_BYTES : RING_BYTES);
+			 meter->settings.slower_ns >= SLOW_NS ? SLOW_CALLS_RING_BYTES : RING_BYTES,
+ sizeof(struct call_record) + (meter->settings.extra_words + MOST_RECORD_WORDS) * sizeof(__u64));
 	programs_want(programs, "calls_switch", meter->settings.clock_words);
 	programs_want(programs, "switch_arrival", meter->bpf.counters.words);
 	programs_want(programs, "calls_probe", meter->columns.off_cpu);

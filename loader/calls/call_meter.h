@@ -40,13 +40,13 @@ struct call_meter {
 struct call_meter_memory {
 	struct bpf_meter_memory common;
 	struct calls_settings *calls;
-	struct stream_settings *stream;
+	struct stream_memory stream;
 	struct calls_shared *shared;
 };
 
 #define CALL_METER_MEMORY(skel)                                                                    \
 	((struct call_meter_memory){BPF_METER_MEMORY(skel), &(skel)->rodata->calls,                \
-				    &(skel)->rodata->stream, &(skel)->bss->calls_shared})
+				    STREAM_MEMORY(skel), &(skel)->bss->calls_shared})
 
 /* The meter that a sums_type's context belongs to. */
 struct call_meter *call_meter_of(void *columns);

@@ -110,6 +110,9 @@ static int ready_cpus(struct bpf_meter *meter, struct ktally_error *error)
 		if (cpu_list_has(&meter->ready, cpu))
 			continue;
 		err = counters_open_cpu(&meter->counters, map_fd, cpu, error);
+		err = err ?: stream_stacks_open_cpu(&meter->stream.stacks, cpu, error);
+		if (!err && meter->open_cpu)
+			err = meter->open_cpu(meter, cpu, error);
 		if (err == -ENODEV)
 			continue;
 		if (err)
@@ -184,7 +187,7 @@ int bpf_meter_enable(struct ktally_meter *base, struct ktally_error *error)
 }
 
 /* A record is judged only after all news of cgroups from before it. */
-static int take_news(struct bpf_meter *meter, bool ending, struct ktally_error *error)
+int bpf_meter_take_news(struct bpf_meter *meter, bool ending, struct ktally_error *error)
 {
 	uint64_t now_ns = watch_kernel_ns(&meter->watch);
 
@@ -199,7 +202,7 @@ static int drain(struct bpf_meter *meter, bool ending, struct ktally_error *erro
 	int err = table_turn(&meter->table, error);
 
 	counters_read_clocks(&meter->counters);
-	err = err ?: take_news(meter, ending, error);
+	err = err ?: bpf_meter_take_news(meter, ending, error);
 	if (!err && ledger_resume(&meter->meter.ledger, ending))
 		err = fail_memory(error);
 	err = err ?: table_empty(&meter->table, meter->take_cell, meter, error);
@@ -220,7 +223,7 @@ int bpf_meter_disable(struct ktally_meter *base, struct ktally_error *error)
 }
 
 /* It doubles the cost of a switch, and kernels before 6.15 lack it: then the loss goes on. */
-static void add_second_hook(struct bpf_meter *meter)
+void bpf_meter_add_second_hook(struct bpf_meter *meter)
 {
 	if (meter->tried_second_hook)
 		return;
@@ -235,7 +238,7 @@ static int next_poll_ms(const struct bpf_meter *meter, int64_t now_ns)
 	int wait_ms = (int)((meter->next_drain_ns - now_ns) / MILLISECOND_NS) + 1;
 	int review_ms = cgroups_review_ms(&meter->meter.target.cgroups);
 
-	if (meter->stream.sink && meter->meter.enabled)
+	if (stream_is_on(&meter->stream) && meter->meter.enabled)
 		wait_ms = meter->stream.behind ? 0 : STREAM_POLL_MS;
 	if (meter->hotplug_until_ns && HOTPLUG_POLL_MS < wait_ms)
 		wait_ms = HOTPLUG_POLL_MS;
@@ -246,7 +249,7 @@ int bpf_meter_poll(struct ktally_meter *base, struct ktally_error *error)
 {
 	struct bpf_meter *meter = (struct bpf_meter *)base;
 	int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-	int err = take_news(meter, false, error) ?: follow_hotplug(meter, now_ns, error);
+	int err = bpf_meter_take_news(meter, false, error) ?: follow_hotplug(meter, now_ns, error);
 
 	if (!err && watch_heard(&meter->watch, NOTE_RUNNING_TASK_MOVED))
 		err = table_control_all(&meter->table, CONTROL_SETTLE, error);
@@ -257,7 +260,7 @@ int bpf_meter_poll(struct ktally_meter *base, struct ktally_error *error)
 		return err;
 	if (watch_heard(&meter->watch, NOTE_SWITCH_UNSEEN) ||
 	    !base->features.has[FEATURE_EVERY_SWITCH])
-		add_second_hook(meter);
+		bpf_meter_add_second_hook(meter);
 	base->target_ended = watch_target_ended(&meter->watch);
 	return next_poll_ms(meter, now_ns);
 }
@@ -275,6 +278,7 @@ void bpf_meter_count_losses(struct bpf_meter *meter)
 	lost[LOST_SKIPPED_HOOKS] =
 		in_kernel[LOSS_SKIPPED_HOOKS] + programs_skipped(&meter->programs);
 	lost[LOST_UNSEEN_SWITCHES] = in_kernel[LOSS_UNSEEN_SWITCHES];
+	lost[LOST_MAPPINGS] = stream_stacks_lost(&meter->stream.stacks);
 	lost[LOST_CGROUP_NAMES] = ledger->unnamed;
 }
 

@@ -14,8 +14,10 @@ struct bpf_meter {
 	struct watch watch;
 	struct table table;
 	struct counters counters;
-	struct stream stream;  /* in use if its sink is set */
+	struct stream stream;
 	table_visit take_cell; /* moves a cell or shared row into the ledger; gets this meter */
+	/* For a meter with events of its own on each CPU, else NULL. -ENODEV leaves that CPU out. */
+	int (*open_cpu)(struct bpf_meter *meter, int cpu, struct ktally_error *error);
 	struct cpu_list ready; /* the CPUs whose events are open and alive */
 	bool tried_second_hook;
 	int64_t hotplug_until_ns;
@@ -71,6 +73,11 @@ int bpf_meter_disable(struct ktally_meter *meter, struct ktally_error *error);
 int bpf_meter_poll(struct ktally_meter *meter, struct ktally_error *error);
 int bpf_meter_gather(struct ktally_meter *meter, struct ktally_error *error);
 void bpf_meter_release(struct ktally_meter *meter);
+
+/* Takes the news of cgroups, and then the stream. If `ending`, no record is held back. */
+int bpf_meter_take_news(struct bpf_meter *meter, bool ending, struct ktally_error *error);
+/* Attaches the program switch_arrival, if that was loaded and has not been tried yet. */
+void bpf_meter_add_second_hook(struct bpf_meter *meter);
 
 /* Updates `lost`, after a meter has added more to the ledger. */
 void bpf_meter_count_losses(struct bpf_meter *meter);

@@ -29,6 +29,7 @@ struct ktally_meter {
 	struct features features;
 	struct target target;
 	struct ledger ledger;
+	struct spaces *spaces; /* of a meter that takes stacks, which owns it */
 	char description[200];
 	bool enabled;
 	bool started; /* has been enabled since open or reset */

@@ -22,15 +22,30 @@ static const struct ktally_column shared_keys[STREAM_SHARED_KEYS] = {
 	{.name = "namespace", .unit = "", .annotation = true},
 };
 
-void stream_configure(struct stream *stream, struct programs *programs,
-		      struct stream_settings *in_kernel, size_t ring_bytes)
+int stream_want_stacks(struct stream *stream, struct ktally_meter *meter,
+		       const struct ktally_options *options, bool kernel_too,
+		       struct ktally_error *error)
 {
-	programs_size_map(programs, "records", stream->sink ? ring_bytes : (size_t)getpagesize());
-	if (!stream->sink)
+	stream->settings.user_stacks = true;
+	stream->settings.kernel_stacks = kernel_too;
+	return stream_stacks_init(&stream->stacks, meter, options, &stream->settings, error);
+}
+
+void stream_configure(struct stream *stream, struct programs *programs, struct stream_memory memory,
+		      size_t ring_bytes, size_t largest_payload)
+{
+	if (stream_has_stacks(stream))
+		ring_bytes = stream_stacks_ring_bytes(&stream->stacks, ring_bytes);
+	programs_size_map(programs, "records",
+			  stream_is_on(stream) ? ring_bytes : (size_t)getpagesize());
+	stream_stacks_configure(&stream->stacks, programs, memory.shared, &stream->settings,
+				largest_payload);
+	if (!stream_is_on(stream))
 		return;
 	stream->settings.wake_bytes = (__u32)(ring_bytes / 16);
+	stream->settings.full_bytes = (__u32)(ring_bytes - ring_bytes / 8);
 	stream->settings.own_pid_namespace = in_own_pid_namespace();
-	*in_kernel = stream->settings;
+	*memory.settings = stream->settings;
 }
 
 /* For any task but the idle one, 0 means that it is outside of our pid namespace. */
@@ -59,60 +74,52 @@ static void set_shared_keys(struct ktally_field *keys, const struct owner *owner
 		keys[i] = (struct ktally_field){&shared_keys[i], values[i]};
 }
 
-struct stack {
-	struct ktally_frame frames[2 * MAX_FRAMES];
-	const struct ktally_frame *pointers[2 * MAX_FRAMES];
-	size_t depth;
-};
-
-static void add_frames(struct stack *stack, const uint64_t *addresses, size_t count, bool kernel)
+void stream_begin_record(const struct stream *stream, const struct record_head *head,
+			 const struct cgroup *cgroup, struct stream_record *made)
 {
-	for (size_t i = 0; i < count && i < MAX_FRAMES && addresses[i]; i++, stack->depth++) {
-		stack->frames[stack->depth] =
-			(struct ktally_frame){.address = addresses[i], .kernel = kernel};
-		stack->pointers[stack->depth] = &stack->frames[stack->depth];
-	}
-}
-
-static int send(struct stream *stream, const struct record_head *head, size_t size,
-		const struct cgroup *cgroup)
-{
-	const uint64_t *user = (const uint64_t *)(head + 1);
-	const uint64_t *kernel = user + (stream->settings.user_stacks ? MAX_FRAMES : 0);
-	const char *payload =
-		(const char *)(kernel + (stream->settings.kernel_stacks ? MAX_FRAMES : 0));
-	struct ktally_field keys[STREAM_MAX_KEYS];
-	struct ktally_record record = {
+	made->record = (struct ktally_record){
 		.time_ns = (int64_t)head->made_ns - stream->watch->clock_offset_ns +
 			   stream->meter->epoch_ns,
-		.keys = keys,
+		.keys = made->keys,
 		.key_count = STREAM_SHARED_KEYS,
 	};
-	char comm[COMM_SIZE + 1] = "";
-	struct stack stack;
-	int err;
+	memcpy(made->comm, head->owner.comm, COMM_SIZE);
+	made->comm[COMM_SIZE] = '\0';
+	set_shared_keys(made->keys, &head->owner, made->comm, cgroup);
+}
 
-	memcpy(comm, head->owner.comm, COMM_SIZE);
-	set_shared_keys(keys, &head->owner, comm, cgroup);
-	if (stream->settings.user_stacks || stream->settings.kernel_stacks) {
-		stack.depth = 0;
-		add_frames(&stack, kernel, head->kernel_frames, true);
-		add_frames(&stack, user, head->user_frames, false);
-		record.stack = stack.pointers;
-		record.stack_depth = stack.depth;
-	}
-	err = stream->decode(stream->meter, head, payload,
-			     size - (size_t)(payload - (const char *)head), &record,
-			     keys + STREAM_SHARED_KEYS);
-	if (err)
-		return err;
-	stream->sink(stream->sink_context, &record);
+void stream_send(struct stream *stream, const struct ktally_record *record)
+{
+	stream->sink(stream->sink_context, record);
 	stream->sent++;
-	return 0;
+}
+
+void stream_flush(struct stream *stream)
+{
+	if (stream->sent)
+		stream->sink(stream->sink_context, NULL);
+	stream->sent = 0;
+}
+
+static int send(struct stream *stream, const struct record_head *head, const struct cgroup *cgroup)
+{
+	struct stream_record made;
+	int err = 0;
+
+	if (stream->take)
+		return stream->take(stream->meter, head);
+	stream_begin_record(stream, head, cgroup, &made);
+	if (stream_has_stacks(stream))
+		err = stream_stacks_fill(&stream->stacks, head, &made.record);
+	err = err ?: stream->decode(stream->meter, head, head + 1, head->payload_size, &made.record,
+				    made.keys + STREAM_SHARED_KEYS);
+	if (!err)
+		stream_send(stream, &made.record);
+	return err;
 }
 
 /* Returns 1 for a record that has to wait. */
-static int judge(struct stream *stream, const struct record_head *head, size_t size)
+static int judge(struct stream *stream, const struct record_head *head)
 {
 	struct target *target = &stream->meter->target;
 	const struct cgroup *cgroup = NULL;
@@ -124,7 +131,7 @@ static int judge(struct stream *stream, const struct record_head *head, size_t s
 	if (!stream->ending && (head->made_ns > stream->judged_until_ns ||
 				target_undecided(target, &head->owner, cgroup)))
 		return 1;
-	return target_selects(target, &head->owner, cgroup) ? send(stream, head, size, cgroup) : 0;
+	return target_selects(target, &head->owner, cgroup) ? send(stream, head, cgroup) : 0;
 }
 
 static int take_record(void *context, void *bytes, size_t size)
@@ -132,8 +139,11 @@ static int take_record(void *context, void *bytes, size_t size)
 	struct stream *stream = context;
 	const struct record_head *head = bytes;
 	size_t before = stream->held.size;
-	int verdict = judge(stream, head, size);
+	int verdict = judge(stream, head);
 
+	stream->taken_bytes += size;
+	/* Keeps the next held record aligned; the ring rounds sizes up too. */
+	size = (size + 7) & ~(size_t)7;
 	if (verdict <= 0)
 		return verdict;
 	if (before > MOST_HELD_BYTES || !labels_append(&stream->held, &size, sizeof(size)) ||
@@ -155,7 +165,7 @@ static int judge_held(struct stream *stream)
 		int verdict;
 
 		memcpy(&size, entry, sizeof(size));
-		verdict = judge(stream, (const void *)(entry + sizeof(size)), size);
+		verdict = judge(stream, (const void *)(entry + sizeof(size)));
 		size += sizeof(size);
 		if (verdict < 0)
 			err = verdict;
@@ -175,7 +185,7 @@ int stream_start(struct stream *stream, struct ktally_meter *meter, const struct
 	struct epoll_event woken = {.events = EPOLLIN | EPOLLET};
 	int fd;
 
-	if (!stream->sink)
+	if (!stream_is_on(stream))
 		return 0;
 	stream->meter = meter;
 	stream->watch = watch;
@@ -184,13 +194,14 @@ int stream_start(struct stream *stream, struct ktally_meter *meter, const struct
 	/* By edge, or the reader would come back for every single record. */
 	if (!stream->ring || epoll_ctl(meter->epoll_fd, EPOLL_CTL_ADD, fd, &woken))
 		return fail(error, errno, "cannot map a ring buffer: %s", strerror(errno));
-	return 0;
+	return stream_has_stacks(stream) ? stream_stacks_start(&stream->stacks, error) : 0;
 }
 
 void stream_free(struct stream *stream)
 {
 	ring_buffer__free(stream->ring);
 	free(stream->held.bytes);
+	stream_stacks_free(&stream->stacks);
 }
 
 int stream_poll(struct stream *stream, uint64_t until_ns, bool ending, struct ktally_error *error)
@@ -203,11 +214,10 @@ int stream_poll(struct stream *stream, uint64_t until_ns, bool ending, struct kt
 	epoll_wait(stream->meter->epoll_fd, events, ARRAY_SIZE(events), 0); /* takes the edge */
 	stream->judged_until_ns = until_ns;
 	stream->ending = ending;
-	stream->sent = 0;
-	err = judge_held(stream) ?: ring_buffer__consume(stream->ring);
-	if (stream->sent)
-		stream->sink(stream->sink_context, NULL);
-	stream->behind =
-		stream->sent * sizeof(struct record_head) > stream->settings.wake_bytes / 4;
+	stream->taken_bytes = 0;
+	err = stream_stacks_poll(&stream->stacks, until_ns) ?: judge_held(stream);
+	err = err ?: ring_buffer__consume(stream->ring);
+	stream_flush(stream);
+	stream->behind = stream->taken_bytes > stream->settings.wake_bytes / 2;
 	return err < 0 && err != CAUGHT_UP ? fail_memory(error) : 0;
 }
