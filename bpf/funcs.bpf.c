@@ -10,10 +10,10 @@ struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(max_entries, MAX_SITES);
 	__type(key, __u32);
-	__type(value, struct site);
+	__type(value, struct probe_site);
 } sites SEC(".maps");
 
-static __always_inline struct site *site_of(__u32 cookie)
+static __always_inline struct probe_site *site_of(__u32 cookie)
 {
 	__u32 number = cookie & ~RETURN_COOKIE;
 
@@ -51,7 +51,7 @@ static __always_inline bool condition_holds(__u64 flags, __u8 code)
 	return (all >> (code / 2 % 8) ^ code) & 1;
 }
 
-static __always_inline bool site_exits(const struct site *site, void *registers)
+static __always_inline bool site_exits(const struct probe_site *site, void *registers)
 {
 	__u64 jump;
 
@@ -117,7 +117,7 @@ static __always_inline __u32 trampolines_of(struct task_struct *task)
 }
 
 static __always_inline void draft_frame(struct task_state *state, struct task_struct *task,
-					const struct site *site)
+					const struct probe_site *site)
 {
 	const struct frame_key *key = &state->meter.key;
 	struct frame *draft = draft_of(state);
@@ -145,7 +145,7 @@ __noinline int enter(__u32 site_number)
 {
 	struct task_struct *task = current_task();
 	struct task_state *state = task_state_find(task);
-	const struct site *site = site_of(site_number);
+	const struct probe_site *site = site_of(site_number);
 	struct frame *draft, *older;
 	int counted = false;
 	long err;
@@ -300,7 +300,7 @@ static __always_inline bool is_echo(struct task_state *state, struct task_struct
 }
 
 /* Sets the task's key from where the stack pointer was on entry. NULL for a hit to pass over. */
-static __always_inline struct task_state *locate_hit(void *registers, const struct site *site,
+static __always_inline struct task_state *locate_hit(void *registers, const struct probe_site *site,
 						     __u64 cookie, __s64 pushed)
 {
 	struct task_struct *task = current_task(), *leader;
@@ -338,7 +338,7 @@ SEC("uprobe")
 int funcs_site(struct pt_regs *registers)
 {
 	__u64 cookie = bpf_get_attach_cookie(registers), now = 0;
-	const struct site *site = site_of(cookie);
+	const struct probe_site *site = site_of(cookie);
 	struct task_state *state;
 
 	if (!site)
@@ -366,7 +366,7 @@ SEC("uretprobe")
 int funcs_return(struct pt_regs *registers)
 {
 	__u64 now = bpf_ktime_get_ns(), cookie = bpf_get_attach_cookie(registers);
-	const struct site *site = site_of(cookie);
+	const struct probe_site *site = site_of(cookie);
 	struct task_state *state;
 
 	if (!site)

@@ -37,7 +37,7 @@ enum site_test {
 /* A probe's cookie is its link's number << 32 | its site's, and this for a trampoline. */
 #define RETURN_COOKIE 0x80000000U
 
-struct site {
+struct probe_site {
 	__u32 function;
 	__u32 depth;	 /* bytes pushed before an entry */
 	__s64 body_from; /* the function's two parts, relative to the site */

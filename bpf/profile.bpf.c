@@ -93,7 +93,8 @@ static __always_inline void take_sample(void *context, const struct owner *owner
 	struct profile_record *record;
 	struct record_head *head;
 
-	head = record_begin(context, task, owner, bpf_ktime_get_ns(), sizeof(*record) + branch_room);
+	head = record_begin(context, task, owner, bpf_ktime_get_ns(),
+			    sizeof(*record) + branch_room);
 	if (!head)
 		return;
 	record = add_owner(head, task);
@@ -217,7 +218,8 @@ static __always_inline void name_thread(struct task_struct *task)
 	struct record_head *head;
 	struct owner owner = {};
 
-	if (!profile.names_threads || !owner_select(&owner, task) || owner.kind != OWNER_TASK || !stream_wants(&owner, task))
+	if (!profile.names_threads || !owner_select(&owner, task) || owner.kind != OWNER_TASK ||
+	    !stream_wants(&owner, task))
 		return;
 	head = record_begin(NULL, task, &owner, bpf_ktime_get_ns(), sizeof(struct profile_record));
 	if (!head)

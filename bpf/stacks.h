@@ -184,8 +184,8 @@ __noinline int copy_piece(__u32 index, __u64 at, __u64 address, __u64 left)
 
 static __always_inline void copy_stack(__u32 index, __u64 at, __u64 pointer, __u64 size)
 {
-	for (__u32 i = 0; i <= MAX_STACK_COPY / COPY_PIECE && i <= stream.copy_bytes / COPY_PIECE + 1;
-	     i++) {
+	for (__u32 i = 0;
+	     i <= MAX_STACK_COPY / COPY_PIECE && i <= stream.copy_bytes / COPY_PIECE + 1; i++) {
 		__u32 done = copy_piece(index, at, pointer, size);
 
 		if (!done)

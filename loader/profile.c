@@ -169,18 +169,22 @@ static void describe(struct ktally_meter *base, struct ktally_report *report)
 		double coverage = samplers_coverage(meter->samplers, i);
 
 		if (coverage < WHOLE_COVERAGE)
-			report_add_note(report, arena_format(&report->arena,
-				"%s had a counter for %.0f%% of the time, and its samples are not "
-				"scaled up; sample fewer events at once",
-				meter->plan.sampled[i].event->name, coverage * 100));
+			report_add_note(report,
+					arena_format(&report->arena,
+						     "%s had a counter for %.0f%% of the time, and "
+						     "its samples are not "
+						     "scaled up; sample fewer events at once",
+						     meter->plan.sampled[i].event->name,
+						     coverage * 100));
 	}
 	if (shared->tested)
 		report_add_note(report, arena_format(&report->arena,
 						     "--when has kept %llu of %llu samples so far",
 						     shared->passed, shared->tested));
 	if (!base->features.has[FEATURE_TASK_REGISTERS])
-		report_add_note(report, "stacks follow frame pointers alone, and so may skip callers: "
-					"copying them takes Linux 5.15");
+		report_add_note(report,
+				"stacks follow frame pointers alone, and so may skip callers: "
+				"copying them takes Linux 5.15");
 }
 
 static void review(struct ktally_meter *base, struct ktally_report *report)
@@ -221,7 +225,10 @@ static int choose_target(struct profile_meter *meter, const struct ktally_option
 {
 	struct ktally_meter *base = &meter->live.bpf.meter;
 	struct ktally_options options = *given;
-	char *by = folder_take_keys(given->by ?: given->depth ? "cgroup" : "", &meter->view.by_line);
+	char *by = folder_take_keys(given->by
+					    ?: given->depth ? "cgroup"
+							    : "",
+				    &meter->view.by_line);
 	int err;
 
 	if (!by)
@@ -271,8 +278,9 @@ static int prepare(struct profile_meter *meter, const struct ktally_options *opt
 	base->target.names_records = profile->sink;
 	err = err ?: choose_target(meter, options, error);
 	online = bpf_meter_online(bpf);
-	err = err ?: stream_want_stacks(&bpf->stream, base, options,
-					!(profile->flags & KTALLY_PROFILE_USER_ONLY), error);
+	err = err
+		      ?: stream_want_stacks(&bpf->stream, base, options,
+					    !(profile->flags & KTALLY_PROFILE_USER_ONLY), error);
 	/* Without privilege, trying the events would give a worse message. */
 	err = err ?: check_kernel(meter, error);
 	err = err ?: plan_make(plan, profile, &online, SYSFS, error);
@@ -379,7 +387,8 @@ static int start(struct profile_meter *meter, struct ktally_error *error)
 	meter->view.spaces = bpf->meter.spaces;
 	meter->view.midr = meter->spe ? spe_machine_midr(SYSFS) : 0;
 	if (folder_create(&meter->live.folder, &meter->view) || add_events(meter) ||
-	    ledger_init(&bpf->meter.ledger, &bpf->meter.target, folder_sums_type(meter->live.folder)))
+	    ledger_init(&bpf->meter.ledger, &bpf->meter.target,
+			folder_sums_type(meter->live.folder)))
 		return fail_memory(error);
 	return 0;
 }

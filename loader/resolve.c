@@ -8,7 +8,8 @@ int ktally_resolve(struct ktally_meter *meter, const struct ktally_frame *frame,
 		   const char *symbols, const struct ktally_frame *const **frames, size_t *count,
 		   struct ktally_error *error)
 {
-	struct module *module = meter->spaces ? spaces_module(meter->spaces, frame->binary_id) : NULL;
+	struct module *module =
+		meter->spaces ? spaces_module(meter->spaces, frame->binary_id) : NULL;
 	const struct site *site;
 	enum symbol_mode mode;
 	int err = symbol_mode_parse(&mode, symbols, error);

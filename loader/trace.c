@@ -232,7 +232,8 @@ static int start(struct trace_meter *meter, struct ktally_error *error)
 	if (BPF_METER_OPEN(bpf, trace, meter->skeleton))
 		return fail_memory(error);
 	bpf_meter_configure(bpf, BPF_METER_MEMORY(meter->skeleton), shape, 0);
-	stream_configure(&bpf->stream, &bpf->programs, STREAM_MEMORY(meter->skeleton), RING_BYTES, MAX_TRACE_BYTES);
+	stream_configure(&bpf->stream, &bpf->programs, STREAM_MEMORY(meter->skeleton), RING_BYTES,
+			 MAX_TRACE_BYTES);
 	err = bpf_meter_start(bpf, BPF_METER_MEMORY(meter->skeleton), error);
 	snprintf(what, sizeof(what), "%zu tracepoint%s", count, count == 1 ? "" : "s");
 	bpf_meter_set_description(bpf, what);

@@ -5,12 +5,12 @@
 
 #include "base/error.h"
 
-static struct site site_at(const struct batch *batch, const struct planned *function,
-			   uint64_t address)
+static struct probe_site site_at(const struct batch *batch, const struct planned *function,
+				 uint64_t address)
 {
 	const struct function *code = &function->code;
 
-	return (struct site){
+	return (struct probe_site){
 		.function = function->function,
 		.body_from = (__s64)(code->body.start - address),
 		.body_size = (__u32)code->body.size,
@@ -23,7 +23,7 @@ static struct site site_at(const struct batch *batch, const struct planned *func
 	};
 }
 
-static void make_exit(struct site *site, const struct exit_site *exit)
+static void make_exit(struct probe_site *site, const struct exit_site *exit)
 {
 	static const enum site_test tests[] = {
 		[EXIT_ALWAYS] = SITE_EXITS,
@@ -40,7 +40,7 @@ static int add_function(struct batch *batch, const struct planned *function,
 			struct calibrator *calibrator, bool timed, struct ktally_error *error)
 {
 	const struct probe_plan *plan = &function->plan;
-	struct site entry = site_at(batch, function, plan->entry);
+	struct probe_site entry = site_at(batch, function, plan->entry);
 	int err = 0;
 
 	entry.enters = true;
@@ -50,8 +50,8 @@ static int add_function(struct batch *batch, const struct planned *function,
 		calibrator_measure(calibrator, entry.entry_kind, EXIT_TRAMPOLINE);
 	for (size_t i = 0; !err && timed && !plan->trampoline && i < plan->exit_count; i++) {
 		const struct exit_site *exit = &plan->exits[i];
-		struct site own = site_at(batch, function, exit->address);
-		struct site *site = exit->address == plan->entry ? &entry : &own;
+		struct probe_site own = site_at(batch, function, exit->address);
+		struct probe_site *site = exit->address == plan->entry ? &entry : &own;
 
 		make_exit(site, exit);
 		calibrator_measure(calibrator, site->entry_kind, site->exit_kind);

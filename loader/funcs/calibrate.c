@@ -70,11 +70,11 @@ static void call_stub(const struct calibrator *calibrator, size_t stub)
 static bool probe_stub(struct calibrator *calibrator, size_t stub, enum entry_kind entry,
 		       enum exit_kind exit, struct links *links)
 {
-	struct site site = {.function = FUNCTION_MASK,
-			    .entry_kind = entry,
-			    .exit_kind = exit,
-			    .calibrates = true};
-	struct site last = site;
+	struct probe_site site = {.function = FUNCTION_MASK,
+				  .entry_kind = entry,
+				  .exit_kind = exit,
+				  .calibrates = true};
+	struct probe_site last = site;
 	struct prober *prober = calibrator->prober;
 	struct probe_set set = {0};
 	size_t total = prober->total, done = prober->done;

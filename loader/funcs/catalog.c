@@ -10,12 +10,6 @@
 #include "base/text.h"
 #include "sites/safety.h"
 
-#ifdef __aarch64__
-#define THIS_MACHINE MACHINE_ARM64
-#else
-#define THIS_MACHINE MACHINE_X86_64
-#endif
-
 /* Not the device, which differs for each container that shares the file through an overlay. */
 struct content_key {
 	uint64_t inode;

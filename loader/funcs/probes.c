@@ -49,7 +49,7 @@ static bool append(struct probe_list *list, uint64_t offset, uint32_t site)
 	return true;
 }
 
-int probe_set_add(struct prober *prober, struct probe_set *set, const struct site *site,
+int probe_set_add(struct prober *prober, struct probe_set *set, const struct probe_site *site,
 		  uint64_t offset, struct ktally_error *error)
 {
 	uint32_t number = ++prober->site_count;

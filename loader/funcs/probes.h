@@ -33,7 +33,7 @@ struct prober {
 void prober_configure(struct prober *prober, struct programs *programs);
 
 /* Tells the kernel of a site, and adds its probes to the set. */
-int probe_set_add(struct prober *prober, struct probe_set *set, const struct site *site,
+int probe_set_add(struct prober *prober, struct probe_set *set, const struct probe_site *site,
 		  uint64_t offset, struct ktally_error *error);
 size_t probe_set_size(const struct probe_set *set);
 void probe_set_free(struct probe_set *set);

@@ -16,7 +16,8 @@ struct bpf_meter {
 	struct counters counters;
 	struct stream stream;
 	table_visit take_cell; /* moves a cell or shared row into the ledger; gets this meter */
-	/* For a meter with events of its own on each CPU, else NULL. -ENODEV leaves that CPU out. */
+	/* For a meter with events of its own on each CPU, else NULL. -ENODEV leaves that CPU out.
+	 */
 	int (*open_cpu)(struct bpf_meter *meter, int cpu, struct ktally_error *error);
 	struct cpu_list ready; /* the CPUs whose events are open and alive */
 	bool tried_second_hook;

@@ -37,10 +37,16 @@ static const struct {
 	[LOST_THREAD_CHANGES] = {"thread-changes",
 				 "these calls ended on another thread, so they count as blocked "
 				 "throughout and have no events"},
-	[LOST_MAPPINGS] = {"mappings", "news of mapped files came faster than it was read, so some frames of short-lived processes may have no name"},
-	[LOST_SAMPLES] = {"samples", "the buffer was full, so these samples or sleeps have no stack or are missing; lower -F or --stack-size, use --unwind fp, or select fewer tasks"},
-	[LOST_THROTTLED] = {"throttled", "the kernel paused sampling this often because it fired too fast; lower -F, or raise --period"},
-	[LOST_SPE] = {"spe", "the SPE hardware dropped records, or their thread could not be told; raise --period"},
+	[LOST_MAPPINGS] = {"mappings", "news of mapped files came faster than it was read, so some "
+				       "frames of short-lived processes may have no name"},
+	[LOST_SAMPLES] =
+		{"samples",
+		 "the buffer was full, so these samples or sleeps have no stack or are missing; "
+		 "lower -F or --stack-size, use --unwind fp, or select fewer tasks"},
+	[LOST_THROTTLED] = {"throttled", "the kernel paused sampling this often because it fired "
+					 "too fast; lower -F, or raise --period"},
+	[LOST_SPE] = {"spe", "the SPE hardware dropped records, or their thread could not be told; "
+			     "raise --period"},
 	[LOST_HOTPLUG] = {"cpu-hotplug", "a CPU was going offline or coming online, and was not "
 					 "measured for a moment"},
 };

@@ -111,8 +111,9 @@ static int send(struct stream *stream, const struct record_head *head, const str
 	stream_begin_record(stream, head, cgroup, &made);
 	if (stream_has_stacks(stream))
 		err = stream_stacks_fill(&stream->stacks, head, &made.record);
-	err = err ?: stream->decode(stream->meter, head, head + 1, head->payload_size, &made.record,
-				    made.keys + STREAM_SHARED_KEYS);
+	err = err
+		      ?: stream->decode(stream->meter, head, head + 1, head->payload_size,
+					&made.record, made.keys + STREAM_SHARED_KEYS);
 	if (!err)
 		stream_send(stream, &made.record);
 	return err;

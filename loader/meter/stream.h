@@ -31,8 +31,8 @@ struct stream {
 	struct ring_buffer *ring;
 	uint64_t judged_until_ns; /* news of cgroups is complete up to here */
 	bool ending;
-	bool behind; /* the last batch was large, so the next is due at once */
-	size_t sent;	     /* to the sink, in this batch */
+	bool behind;	    /* the last batch was large, so the next is due at once */
+	size_t sent;	    /* to the sink, in this batch */
 	size_t taken_bytes; /* from the ring, likewise */
 	/* Records that wait to be judged, each after its size. */
 	struct packed_labels held;

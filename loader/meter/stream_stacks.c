@@ -96,8 +96,9 @@ void stream_stacks_configure(struct stream_stacks *stacks, struct programs *prog
 		drafts = (size_t)stacks->meter->target.topology.cpu_count * DRAFTS_PER_CPU;
 		/* The verifier wants room for a whole piece wherever one may start. */
 		settings->draft_bytes =
-			(__u32)(sizeof(struct record_head) + largest_payload + MAX_TAKEN_FRAMES_SIZE +
-				REGISTER_WORDS * sizeof(__u64) + settings->copy_bytes + COPY_PIECE);
+			(__u32)(sizeof(struct record_head) + largest_payload +
+				MAX_TAKEN_FRAMES_SIZE + REGISTER_WORDS * sizeof(__u64) +
+				settings->copy_bytes + COPY_PIECE);
 	}
 	bpf_map__set_value_size(programs_map(programs, "drafts"),
 				(__u32)sizeof(struct draft) + settings->draft_bytes);
@@ -180,9 +181,11 @@ static void judge_frames(struct stream_stacks *stacks, const struct record_head 
 
 int stream_stacks_walk(struct stream_stacks *stacks, const struct record_head *head, bool from_hook)
 {
-	const struct taken_stack *taken = (const void *)((const char *)(head + 1) + head->payload_size);
+	const struct taken_stack *taken =
+		(const void *)((const char *)(head + 1) + head->payload_size);
 	const uint64_t *kernel = (const uint64_t *)(taken + 1);
-	const uint64_t *user = kernel + taken->kernel_frames, *registers = user + taken->user_frames;
+	const uint64_t *user = kernel + taken->kernel_frames,
+		       *registers = user + taken->user_frames;
 	struct stack_copy copy = {.machine = THIS_MACHINE};
 	struct raw_stack raw = {.pid = head->owner.pid, .time_ns = head->made_ns};
 	int err;
@@ -219,7 +222,9 @@ int stream_stacks_fill(struct stream_stacks *stacks, const struct record_head *h
 {
 	int err = stream_stacks_walk(stacks, head, true);
 
-	err = err ?: frame_list_fill(&stacks->frames, stacks->walk->steps, stacks->walk->depth, false);
+	err = err
+		      ?: frame_list_fill(&stacks->frames, stacks->walk->steps, stacks->walk->depth,
+					 false);
 	record->stack = stacks->frames.pointers;
 	record->stack_depth = stacks->frames.count;
 	return err;

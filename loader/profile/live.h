@@ -20,8 +20,8 @@ static inline const struct profile_record *profile_record_of(const struct record
 }
 
 /* Sends a sample to the sink, if there is one. Returns 0 or -ENOMEM, like all that follow. */
-int live_send(struct live_profile *live, const struct record_head *head, const struct sample *sample,
-	      const struct walk *walk);
+int live_send(struct live_profile *live, const struct record_head *head,
+	      const struct sample *sample, const struct walk *walk);
 /* From the stream, or from the kernel's table. */
 int live_take_sample(struct live_profile *live, const struct record_head *head, bool from_hook);
 

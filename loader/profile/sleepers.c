@@ -99,7 +99,8 @@ static int charge(struct live_profile *live, struct sleeper *sleeper, uint64_t u
 static int send(struct live_profile *live, const struct sleeper *sleeper, uint64_t until_ns,
 		uint64_t waited_ns)
 {
-	struct sample sample = sleep_sample(live, sleeper, sleeper->head.made_ns, until_ns, waited_ns);
+	struct sample sample =
+		sleep_sample(live, sleeper, sleeper->head.made_ns, until_ns, waited_ns);
 	struct stream_stacks *stacks = &live->bpf.stream.stacks;
 
 	if (!sleeper->addresses)
@@ -118,7 +119,8 @@ static int send(struct live_profile *live, const struct sleeper *sleeper, uint64
 static int finish(struct live_profile *live, struct sleeper *sleeper, uint64_t until_ns,
 		  uint64_t waited_ns)
 {
-	int err = charge(live, sleeper, until_ns, waited_ns) ?: send(live, sleeper, until_ns, waited_ns);
+	int err = charge(live, sleeper, until_ns, waited_ns)
+			  ?: send(live, sleeper, until_ns, waited_ns);
 
 	forget(live, sleeper);
 	return err;
@@ -149,7 +151,8 @@ int sleepers_settle(struct live_profile *live, uint64_t until_ns, bool ending)
 	for (struct sleeper *sleeper = dict_first(&live->sleepers), *next; sleeper && !err;
 	     sleeper = next) {
 		next = dict_next(sleeper);
-		err = ending ? finish(live, sleeper, until_ns, 0) : charge(live, sleeper, until_ns, 0);
+		err = ending ? finish(live, sleeper, until_ns, 0)
+			     : charge(live, sleeper, until_ns, 0);
 	}
 	stream_flush(&live->bpf.stream);
 	return err;

@@ -52,7 +52,9 @@ static int add_record(struct round *round, struct named_thread thread, int cpu,
 	if (walk->depth)
 		err = spaces_locate(stacks->spaces, sample.stack.pid, sample.stack.time_ns,
 				    record->pc, walk->steps);
-	err = err ?: folder_add(live->folder, &live->bpf.meter.ledger, &thread.owner, &sample, walk);
+	err = err
+		      ?: folder_add(live->folder, &live->bpf.meter.ledger, &thread.owner, &sample,
+				    walk);
 	return err ?: live_send(live, &thread.head, &sample, walk);
 }
 
@@ -82,7 +84,8 @@ int spe_threads_poll(struct live_profile *live, struct spe_reader *reader, uint6
 	int err = spe_reader_poll(reader, take_record, &round);
 
 	stream_flush(&live->bpf.stream);
-	for (struct named_thread *thread = dict_first(&live->threads), *next; thread; thread = next) {
+	for (struct named_thread *thread = dict_first(&live->threads), *next; thread;
+	     thread = next) {
 		next = dict_next(thread);
 		if (thread->head.made_ns + NAME_LIFE_NS < now_ns)
 			dict_remove(&live->threads, thread);

@@ -9,6 +9,12 @@ enum machine {
 	MACHINE_ARM64,
 };
 
+#ifdef __aarch64__
+#define THIS_MACHINE MACHINE_ARM64
+#else
+#define THIS_MACHINE MACHINE_X86_64
+#endif
+
 /* Addresses are the file's own, before it is loaded. */
 struct code_range {
 	uint64_t start;
