@@ -42,9 +42,9 @@ void module_close(struct module *module);
 
 /* In hexadecimal, or NULL. */
 const char *module_build_id(const struct module *module);
-/* Why its frames have no function, as a phrase, or NULL. */
+/* Why its frames have no function, as a phrase, or NULL. Some causes show only in module_site(). */
 const char *module_problem(const struct module *module);
-/* NULL unless it is an ELF file that could be read. */
+/* NULL unless it is an ELF file that could be read. The first call reads its tables: slow. */
 struct binary *module_binary(const struct module *module);
 /* Where the running kernel's _text is, or 0 if that is hidden. */
 uint64_t module_kernel_start(struct module *kernel);

@@ -81,48 +81,75 @@ static int read_tables(struct binary *binary)
 	return err;
 }
 
-static int load(struct binary *binary, int fd, const char *path, int root_fd,
-		struct ktally_error *error)
+int binary_read_tables(struct binary *binary, const char **problem)
 {
-	int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0), err = 0;
-	const char *problem;
+	int err = read_tables(binary);
 
-	if (copy < 0)
-		return fail(error, errno, "cannot keep %s open: %s", path, strerror(errno));
-	problem = image_open(&binary->image, copy, binary->machine);
-	if (!problem)
-		problem = check_runnable(&binary->image);
-	if (!problem) {
-		debug_files_find(binary, path, root_fd);
-		err = read_tables(binary);
+	if (binary->image.arena.failed)
+		err = -ENOMEM;
+	if (err) {
+		binary->entry_count = binary->function_count = 0;
+		*problem = err == -EFBIG ? "it has over 16 million symbols or 1 GiB of names"
+					 : "its symbol tables are damaged or cut short";
 	}
-	if (err == -ENOMEM || binary->image.arena.failed)
-		return fail_memory(error);
-	if (err)
-		problem = err == -EFBIG ? "it has over 16 million symbols or 1 GiB of names"
-					: "its symbol tables are damaged or cut short";
-	if (problem)
-		return fail(error, EINVAL, "cannot read functions from %s: %s", path, problem);
-	return 0;
+	return err;
 }
 
-int binary_open(struct binary **binary, int fd, const char *path, int root_fd, enum machine machine,
-		struct ktally_error *error)
+static int open_files(struct binary *binary, int fd, const char *path, int root_fd,
+		      const char **problem)
+{
+	int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+
+	if (copy < 0) {
+		*problem = "it could not be kept open";
+		return -errno;
+	}
+	*problem = image_open(&binary->image, copy, binary->machine);
+	if (!*problem)
+		*problem = check_runnable(&binary->image);
+	if (!*problem)
+		debug_files_find(binary, path, root_fd);
+	if (binary->image.arena.failed)
+		return -ENOMEM;
+	return *problem ? -EINVAL : 0;
+}
+
+int binary_open_files(struct binary **binary, int fd, const char *path, int root_fd,
+		      enum machine machine, const char **problem)
 {
 	struct binary *opened = calloc(1, sizeof(*opened));
 	int err;
 
 	*binary = NULL;
 	if (!opened)
-		return fail_memory(error);
+		return -ENOMEM;
 	opened->machine = machine;
 	opened->image.fd = opened->debug.fd = opened->shared_debug.fd = -1;
-	err = load(opened, fd, path, root_fd, error);
+	err = open_files(opened, fd, path, root_fd, problem);
 	if (err)
 		binary_close(opened);
 	else
 		*binary = opened;
 	return err;
+}
+
+int binary_open(struct binary **binary, int fd, const char *path, int root_fd, enum machine machine,
+		struct ktally_error *error)
+{
+	const char *problem = NULL;
+	int err = binary_open_files(binary, fd, path, root_fd, machine, &problem);
+
+	if (*binary)
+		err = binary_read_tables(*binary, &problem);
+	if (!err)
+		return 0;
+	binary_close(*binary);
+	*binary = NULL;
+	if (err == -ENOMEM)
+		return fail_memory(error);
+	if (err != -EINVAL && err != -EFBIG)
+		return fail(error, -err, "cannot keep %s open: %s", path, strerror(-err));
+	return fail(error, EINVAL, "cannot read functions from %s: %s", path, problem);
 }
 
 void binary_close(struct binary *binary)
@@ -210,6 +237,18 @@ uint64_t binary_file_offset(const struct binary *binary, uint64_t address)
 		image_segment_at(&binary->image, (struct code_range){address, 1}, PF_X);
 
 	return segment ? address - segment->p_vaddr + segment->p_offset : 0;
+}
+
+uint64_t binary_address(const struct binary *binary, uint64_t file_offset)
+{
+	for (size_t i = 0; i < binary->image.segment_count; i++) {
+		const Elf64_Phdr *segment = &binary->image.segments[i];
+
+		if (segment->p_type == PT_LOAD &&
+		    file_offset - segment->p_offset < segment->p_filesz)
+			return file_offset - segment->p_offset + segment->p_vaddr;
+	}
+	return file_offset;
 }
 
 bool binary_in_plt(const struct binary *binary, uint64_t address)

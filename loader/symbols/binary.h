@@ -27,10 +27,11 @@ struct function {
 		*name; /* as in the file, without a version; NULL if only unwind tables know it */
 	struct code_range body;
 	struct code_range cold; /* the part that the compiler moved away, if a symbol names it */
-	bool is_part;		/* of another function, and never called: such a cold part */
-	bool indirect;		/* an IFUNC: the code is a resolver that returns the real one */
-	bool go;		/* runs on a goroutine's stack */
-	bool go_assembly;	/* ...and need not keep the goroutine in its register */
+	const struct function *owner; /* of a part, if that is known */
+	bool is_part;		      /* of another function, and never called: such a cold part */
+	bool indirect;	  /* an IFUNC: the code is a resolver that returns the real one */
+	bool go;	  /* runs on a goroutine's stack */
+	bool go_assembly; /* ...and need not keep the goroutine in its register */
 };
 
 struct binary;
@@ -43,6 +44,13 @@ struct binary;
  */
 int binary_open(struct binary **binary, int fd, const char *path, int root_fd, enum machine machine,
 		struct ktally_error *error);
+/*
+ * The two halves of binary_open(). The first is quick and opens every file; the second is slow, and
+ * is called once. Both return 0, -ENOMEM, or another error and a phrase in `*problem`.
+ */
+int binary_open_files(struct binary **binary, int fd, const char *path, int root_fd,
+		      enum machine machine, const char **problem);
+int binary_read_tables(struct binary *binary, const char **problem);
 void binary_close(struct binary *binary);
 
 enum machine binary_machine(const struct binary *binary);
@@ -65,8 +73,13 @@ const uint8_t *binary_code(const struct binary *binary, struct code_range range)
 const uint8_t *binary_bytes(const struct binary *binary, struct code_range range);
 /* For an address for which binary_code() has bytes. */
 uint64_t binary_file_offset(const struct binary *binary, uint64_t address);
+/* The reverse, which needs no tables. Unchanged if that offset is not loaded. */
+uint64_t binary_address(const struct binary *binary, uint64_t file_offset);
 /* Whether the address is in a procedure linkage table. */
 bool binary_in_plt(const struct binary *binary, uint64_t address);
+/* The symbol that the stub at an address in such a table leads to, or NULL. */
+const char *binary_stub_target(const struct binary *binary, uint64_t address,
+			       struct code_range *stub);
 
 /* The undefined dynamic symbols and the DT_NEEDED names. NULL past the last. */
 const char *binary_import(const struct binary *binary, size_t index);

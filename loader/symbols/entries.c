@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/dict.h"
+#include "symbols/pattern.h"
 #include "symbols/tables.h"
 
 #define MAX_ENTRIES ((size_t)16 << 20)
@@ -82,18 +83,15 @@ static int make_functions(struct binary *binary)
 	return 0;
 }
 
-/* The length of "f" in "f.cold" or "f.cold.2", or 0 for other names. */
+/* The length of the owner's name for a cold part, else 0. */
 static size_t owner_length(const struct binary *binary, const struct entry *entry)
 {
-	const char *suffix = entry->name ? strstr(entry->name, ".cold") : NULL;
-	const char *rest;
+	size_t length;
 
-	if (!suffix || binary->functions[entry->function].go)
+	if (!entry->name || binary->functions[entry->function].go)
 		return 0;
-	rest = suffix + strlen(".cold");
-	if (rest[0] == '.' && rest[1])
-		rest += 1 + strspn(rest + 1, "0123456789");
-	return *rest ? 0 : suffix - entry->name;
+	length = name_without_cold(entry->name);
+	return entry->name[length] ? length : 0;
 }
 
 /* The functions of a name that has cold parts. */
@@ -147,6 +145,7 @@ static void tie_part(struct function *part, const struct owners *owners, uint32_
 	if (owner == part)
 		return;
 	part->is_part = true;
+	part->owner = owner;
 	if (owner && !owner->cold.start)
 		owner->cold = part->body;
 	else if (owner && owner->cold.start + owner->cold.size == part->body.start)

@@ -108,7 +108,7 @@ struct bytes image_read_section(struct image *image, const Elf64_Shdr *section)
 static const char *check_header(const Elf64_Ehdr *header, enum machine machine)
 {
 	if (header->e_ident[EI_CLASS] == ELFCLASS32)
-		return "it is a 32-bit file, and only 64-bit code can be probed";
+		return "it is a 32-bit file, and only 64-bit code is supported";
 	if (header->e_ident[EI_CLASS] != ELFCLASS64)
 		return "its ELF header is damaged";
 	if (header->e_ident[EI_DATA] != ELFDATA2LSB ||
@@ -289,7 +289,7 @@ struct bytes image_from(const struct image *image, uint64_t address)
 	return image_at(image, (struct code_range){address, size}, 0);
 }
 
-static struct bytes find_note(struct bytes notes, const char *owner, uint32_t type)
+struct bytes bytes_note(struct bytes notes, const char *owner, uint32_t type)
 {
 	Elf64_Nhdr note;
 
@@ -315,14 +315,14 @@ struct bytes image_note(struct image *image, const char *owner, uint32_t type)
 		const Elf64_Shdr *section = &image->sections[i];
 
 		if (section->sh_type == SHT_NOTE && section->sh_size <= MAX_NOTES && left-- > 0)
-			found = find_note(image_read_section(image, section), owner, type);
+			found = bytes_note(image_read_section(image, section), owner, type);
 	}
 	for (size_t i = 0; i < image->segment_count && !found.data; i++) {
 		const Elf64_Phdr *segment = &image->segments[i];
 
 		if (segment->p_type == PT_NOTE && segment->p_filesz <= MAX_NOTES && left-- > 0)
-			found = find_note(image_read(image, segment->p_offset, segment->p_filesz),
-					  owner, type);
+			found = bytes_note(image_read(image, segment->p_offset, segment->p_filesz),
+					   owner, type);
 	}
 	return found;
 }

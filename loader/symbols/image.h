@@ -55,6 +55,7 @@ struct bytes image_from(const struct image *image, uint64_t address);
 
 /* The contents of the first such note. */
 struct bytes image_note(struct image *image, const char *owner, uint32_t type);
+struct bytes bytes_note(struct bytes notes, const char *owner, uint32_t type);
 
 /* A read past the end gives 0 and sets `failed`, so callers may check once. */
 struct cursor {

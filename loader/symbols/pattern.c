@@ -128,6 +128,18 @@ const char *name_spell(const char *name, enum spelling spelling, char text[SPELL
 	return text;
 }
 
+size_t name_without_cold(const char *name)
+{
+	const char *suffix = strstr(name, ".cold"), *rest;
+
+	if (!suffix)
+		return strlen(name);
+	rest = suffix + strlen(".cold");
+	if (rest[0] == '.' && rest[1])
+		rest += 1 + strspn(rest + 1, "0123456789");
+	return *rest ? strlen(name) : (size_t)(suffix - name);
+}
+
 void pattern_prepare(struct pattern *pattern, const char *text, bool is_glob)
 {
 	*pattern = (struct pattern){.text = text, .is_glob = is_glob};

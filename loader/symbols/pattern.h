@@ -18,6 +18,8 @@ enum spelling {
 
 /* Returns `name` itself if it is not mangled, or its spelling would not fit. */
 const char *name_spell(const char *name, enum spelling spelling, char text[SPELLING_SIZE]);
+/* The length of "f" in "f.cold" or "f.cold.2", and for other names their whole length. */
+size_t name_without_cold(const char *name);
 
 struct pattern {
 	const char *text;

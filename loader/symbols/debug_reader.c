@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "symbols/debug_reader.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "symbols/tables.h"
+
+#define MAX_DEBUG_BYTES ((uint64_t)2 << 30)
+
+/* libdw reads and inflates all debug sections at once. */
+static bool is_bounded(const struct image *image)
+{
+	uint64_t total = 0;
+
+	for (size_t i = 0; i < image->section_count; i++) {
+		const Elf64_Shdr *section = &image->sections[i];
+		bool old_style = text_after(image_section_name(image, section), ".zdebug");
+		uint64_t size = section->sh_size, start[2] = {0};
+
+		if (section->sh_flags & SHF_ALLOC && !old_style &&
+		    !text_after(image_section_name(image, section), ".debug"))
+			continue;
+		if (old_style || section->sh_flags & SHF_COMPRESSED) {
+			if (size > MAX_DEBUG_BYTES ||
+			    pread(image->fd, start, sizeof(start), (off_t)section->sh_offset) !=
+				    sizeof(start))
+				return false;
+			total += size;
+			size = old_style ? __builtin_bswap64(start[0] >> 32 | start[1] << 32)
+					 : start[1];
+		}
+		if (size > MAX_DEBUG_BYTES)
+			return false;
+		total += size;
+	}
+	return image->section_count && total <= MAX_DEBUG_BYTES;
+}
+
+/* The "info" of ".debug_info", or an empty string. */
+static const char *kind_of(const struct image *image, size_t index)
+{
+	const char *name = image_section_name(image, &image->sections[index]);
+	const char *kind = text_after(name, name[0] && name[1] == 'z' ? ".zdebug_" : ".debug_");
+
+	return kind ? kind : "";
+}
+
+static bool is_needed(const char *kind)
+{
+	static const char *const needed[] = {"info",	 "abbrev",   "str",  "str_offsets",
+					     "line",	 "line_str", "addr", "ranges",
+					     "rnglists", "types"};
+
+	for (size_t i = 0; i < ARRAY_SIZE(needed); i++)
+		if (!strcmp(kind, needed[i]))
+			return true;
+	return false;
+}
+
+/*
+ * In libelf's copy of the headers. That spares inflating them, and without .gnu_debugaltlink libdw
+ * does not open the path in it, which would be outside the root.
+ */
+static void hide_other_sections(Elf *elf, const struct image *image)
+{
+	for (size_t i = 1; i < image->section_count; i++) {
+		Elf64_Shdr *section = elf64_getshdr(elf_getscn(elf, i));
+
+		if (section && section->sh_type != SHT_STRTAB && !is_needed(kind_of(image, i)))
+			section->sh_type = SHT_NOBITS;
+	}
+}
+
+static void find_texts(struct debug_file *file, const struct image *image)
+{
+	for (size_t i = 0; i < image->section_count && file->text_count < MAX_TEXT_SECTIONS; i++) {
+		const char *kind = kind_of(image, i);
+		bool only_text = !strcmp(kind, "str") || !strcmp(kind, "line_str");
+		Elf_Data *data;
+
+		if (!only_text && strcmp(kind, "info"))
+			continue;
+		data = elf_getdata(elf_getscn(file->elf, i), NULL);
+		if (!data || !data->d_buf || !data->d_size)
+			continue;
+		/* libdw measures the names in line tables itself. */
+		if (only_text)
+			((char *)data->d_buf)[data->d_size - 1] = '\0';
+		file->texts[file->text_count++] = (struct bytes){data->d_buf, data->d_size};
+	}
+}
+
+/* String tables stay visible, so that link must not pass for one. */
+static bool links_elsewhere(const struct image *image)
+{
+	for (size_t i = 0; i < image->section_count; i++)
+		if (image->sections[i].sh_type == SHT_STRTAB &&
+		    strstr(image_section_name(image, &image->sections[i]), "debugaltlink"))
+			return true;
+	return false;
+}
+
+static void file_open(struct debug_file *file, const struct image *image)
+{
+	if (!is_bounded(image) || links_elsewhere(image) || elf_version(EV_CURRENT) == EV_NONE)
+		return;
+	/* dwarf_begin() would map the file. */
+	file->elf = elf_begin(image->fd, ELF_C_READ, NULL);
+	if (!file->elf)
+		return;
+	hide_other_sections(file->elf, image);
+	file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+	if (file->dwarf)
+		find_texts(file, image);
+}
+
+void debug_reader_open(struct debug_reader *reader, const struct binary *binary)
+{
+	*reader = (struct debug_reader){0};
+	file_open(&reader->own, &binary->debug);
+	if (!reader->own.dwarf) {
+		elf_end(reader->own.elf);
+		reader->own.elf = NULL;
+		file_open(&reader->own, &binary->image);
+	}
+	file_open(&reader->shared, &binary->shared_debug);
+	if (reader->own.dwarf && reader->shared.dwarf)
+		dwarf_setalt(reader->own.dwarf, reader->shared.dwarf);
+}
+
+void debug_reader_close(struct debug_reader *reader)
+{
+	dwarf_end(reader->own.dwarf);
+	elf_end(reader->own.elf);
+	dwarf_end(reader->shared.dwarf);
+	elf_end(reader->shared.elf);
+}
+
+static bool holds_text(const struct debug_file *file, const char *text)
+{
+	for (size_t i = 0; i < file->text_count; i++)
+		if (bytes_string(file->texts[i], (uintptr_t)text - (uintptr_t)file->texts[i].data))
+			return true;
+	return false;
+}
+
+const char *debug_reader_text(const struct debug_reader *reader, Dwarf_Attribute *attribute)
+{
+	const char *text = dwarf_formstring(attribute);
+
+	return holds_text(&reader->own, text) || holds_text(&reader->shared, text) ? text : NULL;
+}
+
+bool debug_next_unit(Dwarf *dwarf, Dwarf_Off *at, Dwarf_Die *unit)
+{
+	Dwarf_Off next;
+	size_t header;
+
+	while (dwarf && !dwarf_nextcu(dwarf, *at, &next, &header, NULL, NULL, NULL) && next > *at) {
+		bool found = dwarf_offdie(dwarf, *at + header, unit);
+
+		*at = next;
+		if (found)
+			return true;
+	}
+	return false;
+}
