@@ -6,7 +6,7 @@
 
 struct sideband;
 
-/* Times are CLOCK_MONOTONIC as BPF programs see it. */
+/* Times are CLOCK_MONOTONIC as BPF programs see it. Free it before `spaces`. */
 int sideband_create(struct sideband **sideband, struct spaces *spaces, int cpu_count,
 		    struct ktally_error *error);
 /* In place of any earlier event of that CPU. Gives -ENODEV if it is not online. */

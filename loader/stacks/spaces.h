@@ -45,10 +45,14 @@ int spaces_fork(struct spaces *spaces, uint32_t parent, uint32_t child, uint64_t
 int spaces_exec(struct spaces *spaces, uint32_t pid, uint64_t time_ns);
 /* The first thread has ended; others may go on. */
 void spaces_exit(struct spaces *spaces, uint32_t pid, uint64_t time_ns);
+/* Any other thread has. */
+void spaces_thread_exit(struct spaces *spaces, uint32_t pid, uint64_t time_ns);
 /* From a recording's list of build ids, before the first stack that needs it. */
 int spaces_expect(struct spaces *spaces, const char *path, const char *build_id);
 /* Live: news was lost, so every process is read from /proc again. */
 void spaces_doubt(struct spaces *spaces);
+/* Live: what brings the news up to date, which a walk calls after it has read /proc. Or NULL. */
+void spaces_set_source(struct spaces *spaces, int (*catch_up)(void *context), void *context);
 /* No stack from before that time will come. Frees dead processes; sites stay. */
 void spaces_forget(struct spaces *spaces, uint64_t before_ns);
 
