@@ -156,10 +156,9 @@ static bool follow_chain(struct walker *walker, size_t from, bool wary)
 	}
 }
 
-static bool mend_chain(struct walker *walker, const uint64_t *callers)
+static bool mend_chain(struct walker *walker, uint64_t caller)
 {
 	const struct user_stack *stack = walker->stack;
-	uint64_t caller = skipped_caller(walker, callers);
 
 	if (caller) {
 		struct place place = locate(walker, caller, false);
@@ -187,6 +186,19 @@ static bool pass_chain(struct walker *walker)
 	return walker->depth == stack->chain_depth && walker->depth < KERNEL_CHAIN_LIMIT;
 }
 
+/* Whether the frame pointer, as far as can be told, is not still or again the caller's. */
+static bool has_own_record(const struct frame_state *state, const struct rule *rule)
+{
+	uint64_t record = state->registers[state->abi->frame], cfa;
+
+	if (rule->kind != RULE_OFFSETS || !state_knows(state, rule->cfa_register))
+		return true;
+	cfa = state->registers[rule->cfa_register] + rule->cfa_offset;
+	if (rule->go)
+		return !state->exact || record == cfa + rule->saved[PRESERVED_RETURN] - 8;
+	return record == cfa + rule->saved[PRESERVED_FRAME];
+}
+
 /* The chain goes on from here if the kernel, on its way, came by this frame's record. */
 static bool join_chain(struct walker *walker, const struct frame_state *state,
 		       const struct rule *rule)
@@ -199,10 +211,7 @@ static bool join_chain(struct walker *walker, const struct frame_state *state,
 	state_start(&first, stack->copy);
 	if (!state_knows(state, frame) || !state_knows(&first, frame))
 		return false;
-	if (rule->kind == RULE_OFFSETS && rule->framed && state_knows(state, rule->cfa_register) &&
-	    state->registers[rule->cfa_register] + rule->cfa_offset +
-			    rule->saved[PRESERVED_FRAME] !=
-		    state->registers[frame])
+	if (!has_own_record(state, rule))
 		return false;
 	/* A record in the part that is walked already would repeat frames. */
 	if (state->registers[frame] >= state->base && state->registers[frame] + 8 < state->floor)
@@ -280,18 +289,24 @@ static bool walk(struct walker *walker)
 	const struct user_stack *stack = walker->stack;
 	struct frame_state state;
 
-	if (!stack->copy && !stack->callers[0] && !stack->callers[1])
+	if (!stack->copy && !stack->live && !stack->callers[0] && !stack->callers[1])
 		return pass_chain(walker);
 	if (!stack->copy)
 		return !stack->chain_depth ||
-		       (add(walker, stack->chain[0], true) && mend_chain(walker, stack->callers));
+		       (add(walker, stack->chain[0], true) &&
+			mend_chain(walker, skipped_caller(walker, stack->callers)));
 	state_start(&state, stack->copy);
 	if (!add(walker, state.pc, true))
 		return false;
 	/* Go moves between stacks, of which the copy holds one. */
-	if (stack->chain_depth > 1 && is_in_go_binary(walker) && last_rule(walker)->go)
-		return mend_chain(
-			walker, (uint64_t[]){likely_caller(walker, &state), word_above(&state, 8)});
+	if (stack->chain_depth > 1 && is_in_go_binary(walker) && last_rule(walker)->go) {
+		const struct rule *rule = last_rule(walker);
+
+		if (step(walker, &state, rule))
+			return mend_chain(walker, state.pc);
+		if (rule->kind == RULE_NONE)
+			return mend_chain(walker, 0);
+	}
 	return walk_copy(walker, &state);
 }
 

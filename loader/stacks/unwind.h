@@ -40,6 +40,8 @@ struct user_stack {
 	 */
 	uint64_t callers[2];
 	const struct stack_copy *copy;
+	bool live; /* else a chain with neither callers nor a copy is a recording's, and stays as it
+		      is */
 };
 
 /* What the process has at an address. */

@@ -125,21 +125,22 @@ static bool step_over_signal(struct frame_state *state)
 	return resume_interrupted(state, &next, pc, next.registers[abi->stack]);
 }
 
-static void recover(const struct frame_state *state, Dwarf_Frame *frame, uint64_t cfa, int number,
-		    struct frame_state *next)
+static void recover(const struct frame_state *state, const struct rule *rule, uint64_t cfa,
+		    int number, struct frame_state *next)
 {
 	Dwarf_Op room[3], *ops;
 	uint64_t result;
 	bool is_value;
 	size_t count;
 
-	if (dwarf_frame_register(frame, number, room, &ops, &count) || !count)
+	if (dwarf_frame_register(rule->general, number, room, &ops, &count) || !count)
 		return;
 	if (!expression_evaluate(state, ops, count, cfa, &result, &is_value))
 		next->known &= ~((uint64_t)1 << number);
 	else if (is_value)
 		set(next, number, result);
-	else if (result >= state->floor)
+	/* A place outside the frame is from a rule that the epilogue has left behind. */
+	else if (result >= state->floor && (result < cfa || !state->exact || rule->signal))
 		load(next, number, result);
 }
 
@@ -161,7 +162,7 @@ static bool step_in_general(struct frame_state *state, const struct rule *rule)
 	next.known &= abi->preserved_mask | (is_arm64(state) ? (uint64_t)1 << link : 0);
 	set(&next, abi->stack, cfa);
 	for (int number = 0; number < abi->count; number++)
-		recover(state, rule->general, cfa, number, &next);
+		recover(state, rule, cfa, number, &next);
 	if (!state_knows(&next, link) || !state_knows(&next, abi->stack))
 		return false;
 	pc = next.registers[link];
