@@ -34,11 +34,13 @@ __noinline int draft_claim(void)
 {
 	__u32 first = bpf_get_smp_processor_id() * DRAFTS_PER_CPU;
 
-	for (__u32 i = 0; stream_has_stacks() && i < DRAFTS_PER_CPU; i++) {
+	/* Linux 6.1 refuses the loop that the compiler would make of this. */
+#pragma unroll
+	for (__u32 i = 0; i < DRAFTS_PER_CPU; i++) {
 		struct draft *draft = draft_at(first + i);
 
 		if (!draft)
-			break;
+			return -1;
 		atomic_add(draft->users, 1);
 		if (READ_ONCE(draft->users) == 1) {
 			draft->index = first + i;
