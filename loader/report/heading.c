@@ -29,6 +29,38 @@ static const struct {
 	{"unfinished_ns", "unfin_time", RANK_MINOR},
 };
 
+/* A profile's table is about shares, which take the short names. */
+static const struct {
+	const char *name;
+	const char *full;
+	const char *brief;
+	enum grid_rank rank;
+} in_profiles[] = {
+	{"self_share", "self", "self", RANK_ESSENTIAL},
+	{"total_share", "total", "total", RANK_ESSENTIAL},
+	{"samples", "samples", "samples", RANK_WANTED},
+	{"total_samples", "total_samples", "total_samples", RANK_SPARE},
+	{"weight", "weight", "weight", RANK_MINOR},
+	{"total_weight", "total_weight", "total_weight", RANK_DERIVED},
+	{"self_ns", "self_time", "time", RANK_WANTED},
+	{"total_ns", "total_time", "total_time", RANK_DERIVED},
+	{"blocked_ns", "blocked", "blocked", RANK_WANTED},
+	{"cpu_wait_ns", "cpu_wait", "wait", RANK_WANTED},
+	{"running_ns", "running", "running", RANK_WANTED},
+	{"share", "share", "share", RANK_ESSENTIAL},
+	{"branches", "branches", "branches", RANK_WANTED},
+	{"mispredict_rate", "mispredict_rate", "mispred", RANK_WANTED},
+	{"mispredicted", "mispredicted", "missed", RANK_MINOR},
+	{"cycles", "cycles", "cycles", RANK_DERIVED},
+	{"latency_cycles", "latency_cycles", "cycles", RANK_DERIVED},
+	{"mean_latency", "mean_latency", "latency", RANK_WANTED},
+	{"max_latency", "max_latency", "max", RANK_MINOR},
+	{"l1_misses", "l1_misses", "l1_miss", RANK_USEFUL},
+	{"llc_misses", "llc_misses", "llc_miss", RANK_USEFUL},
+	{"tlb_walks", "tlb_walks", "tlb_walks", RANK_MINOR},
+	{"remote", "remote", "remote", RANK_MINOR},
+};
+
 static bool has_column(const struct ktally_report *report, const char *name)
 {
 	return report_find_column(report, name) < report->column_count;
@@ -74,6 +106,27 @@ static void drop_unit(const struct ktally_report *report, char *name, size_t siz
 		snprintf(suffix, size - (size_t)(suffix - name), "_time");
 }
 
+bool report_is_profile(const struct ktally_report *report)
+{
+	return report->total &&
+	       (!strcmp(report->kind, "profile") || !strcmp(report->kind, "report"));
+}
+
+static void head_profile(const struct ktally_report *report, const char *name,
+			 struct heading *heading)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(in_profiles); i++) {
+		if (strcmp(in_profiles[i].name, name) != 0)
+			continue;
+		snprintf(heading->full, sizeof(heading->full), "%s", in_profiles[i].full);
+		snprintf(heading->brief, sizeof(heading->brief), "%s", in_profiles[i].brief);
+		heading->rank = in_profiles[i].rank;
+	}
+	/* Where time is measured, it says more than a number of sleeps. */
+	if (!strcmp(name, "samples") && has_column(report, "self_ns"))
+		heading->rank = RANK_USEFUL;
+}
+
 struct heading heading_of(const struct ktally_report *report, size_t column)
 {
 	const char *name = report->columns[column].name;
@@ -84,6 +137,10 @@ struct heading heading_of(const struct ktally_report *report, size_t column)
 	if (strcmp(report->columns[column].unit, "ns") == 0)
 		drop_unit(report, heading.full, sizeof(heading.full));
 	memcpy(heading.brief, heading.full, sizeof(heading.brief));
+	if (report_is_profile(report)) {
+		head_profile(report, name, &heading);
+		return heading;
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(known); i++) {
 		if (strlen(known[i].name) != length ||
 		    strncasecmp(known[i].name, name, length) != 0)

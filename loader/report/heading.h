@@ -11,6 +11,7 @@ struct heading {
 	enum grid_rank rank;
 };
 
+bool report_is_profile(const struct ktally_report *report);
 struct heading heading_of(const struct ktally_report *report, size_t column);
 
 /* Text names a call's ABI only if it is not the plain 64-bit one. NULL counts as that. */

@@ -59,9 +59,8 @@ static const char *fit_function(struct text_table *table, const char *cell, size
 	return arena_format(&table->arena, "%s%s", lead, name);
 }
 
-void text_fit_functions(struct text_table *table)
+static void fit_column(struct text_table *table, const struct grid_column *column)
 {
-	const struct grid_column *column = table->functions;
 	bool crowded = false;
 
 	for (size_t line = 1; column && line < table->total_line; line++)
@@ -70,6 +69,12 @@ void text_fit_functions(struct text_table *table)
 		if (column->cells[line])
 			column->cells[line] =
 				fit_function(table, column->cells[line], column->width);
+}
+
+void text_fit_functions(struct text_table *table)
+{
+	fit_column(table, table->functions);
+	fit_column(table, table->branch_targets);
 }
 
 struct base_name {

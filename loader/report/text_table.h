@@ -2,21 +2,26 @@
 /* A report on its way into a grid. */
 #pragma once
 
-#include "report/grid.h"
+#include "report/heading.h"
 #include "report/writer.h"
 
 struct text_table {
 	const struct ktally_report *report;
 	struct arena arena;
 	struct grid grid;
-	const struct ktally_row **rows; /* by line; line 0 is the header */
-	size_t total_line;		/* where the rows end; idle ones follow the total */
-	size_t key_columns;		/* how many of the grid's columns name a row */
-	struct grid_column *functions;	/* or NULL */
+	const struct ktally_row **rows;	    /* by line; line 0 is the header */
+	size_t total_line;		    /* where the rows end; idle ones follow the total */
+	size_t key_columns;		    /* how many of the grid's columns name a row */
+	struct grid_column *functions;	    /* or NULL */
+	struct grid_column *branch_targets; /* likewise */
 };
 
+/* False when out of memory. Its arena is to be freed either way. */
+bool text_table_fill(struct text_table *table, const struct page *page);
 /* NULL when out of memory. */
 struct grid_column *text_add_column(struct text_table *table, const char *title);
+/* "12.5%" for 0.125. NULL when out of memory. */
+const char *text_percent(struct arena *arena, double share);
 
 /* For timed calls: the errnos, and the three parts of the time. */
 #define TEXT_CALL_COLUMNS 4
