@@ -202,6 +202,7 @@ int stream_stacks_walk(struct stream_stacks *stacks, const struct record_head *h
 		.chain = user,
 		.chain_depth = taken->image ? taken->user_frames : 0,
 		.callers = {taken->callers[0], taken->callers[1]},
+		.live = true,
 	};
 	if (taken->extra != STACK_FRAMES_ONLY) {
 		stack_copy_set_from_ptrace(&copy, registers);
