@@ -116,9 +116,22 @@ static int compare_symbols(const void *left, const void *right)
 
 	if (a->address != b->address)
 		return a->address < b->address ? -1 : 1;
-	if (a->obscurity != b->obscurity)
-		return a->obscurity < b->obscurity ? -1 : 1;
 	return (a->order > b->order) - (a->order < b->order);
+}
+
+/* The kernel's own come in order, and are most of the list. */
+static void sort_symbols(struct symbol *symbols, size_t count)
+{
+	uint64_t lowest_after = UINT64_MAX;
+	size_t in_place = count;
+
+	for (size_t i = count; i--;) {
+		if (symbols[i].address > lowest_after)
+			in_place = i;
+		else
+			lowest_after = symbols[i].address;
+	}
+	qsort(symbols + in_place, count - in_place, sizeof(*symbols), compare_symbols);
 }
 
 /* Leaves the best name at each address. */
@@ -132,10 +145,12 @@ static int read_rest(struct kallsyms *kallsyms)
 	kallsyms->file = NULL;
 	if (!kallsyms->count)
 		return err;
-	qsort(symbols, kallsyms->count, sizeof(*symbols), compare_symbols);
+	sort_symbols(symbols, kallsyms->count);
 	for (size_t i = 1; i < kallsyms->count; i++)
 		if (symbols[i].address != symbols[kept - 1].address)
 			symbols[kept++] = symbols[i];
+		else if (symbols[i].obscurity < symbols[kept - 1].obscurity)
+			symbols[kept - 1] = symbols[i];
 	kallsyms->count = kept;
 	return err;
 }

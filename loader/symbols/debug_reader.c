@@ -9,7 +9,7 @@
 
 #define MAX_DEBUG_BYTES ((uint64_t)2 << 30)
 
-/* libdw reads and inflates all debug sections at once. */
+/* libdw reads and inflates debug sections whole. */
 static bool is_bounded(const struct image *image)
 {
 	uint64_t total = 0;

@@ -95,7 +95,9 @@ Test(module_lists, a_perf_map_has_limits)
 /* Lines arrive cut in two, and now and then in a batch longer than a block. */
 Test(module_lists, the_last_line_to_cover_an_address_names_it)
 {
-	enum { SPACE = 512 };
+	enum {
+		SPACE = 512
+	};
 	int owners[SPACE + 64] = {0};
 	uint64_t seed = 6;
 	char line[128];
@@ -136,11 +138,16 @@ Test(module_lists, kernel_symbols_end_and_have_plain_names)
 		uint64_t address;
 		const char *symbol, *owner;
 	} cases[] = {
-		{0xfffff, "", ""},	      {0x100000, "startup", ""},
-		{0x1000f8, "memcpy", ""},     {0x1001ff, "memcpy", ""},
-		{0x100200, "__x64_sys_a", ""}, {0x100300, "", ""},
-		{0x200000, "", ""},	      {0x800010, "bpf_prog_1_f", "[bpf]"},
-		{0x900010, "nft_do", "[nft]"}, {0x910000, "", ""},
+		{0xfffff, "", ""},
+		{0x100000, "startup", ""},
+		{0x1000f8, "memcpy", ""},
+		{0x1001ff, "memcpy", ""},
+		{0x100200, "__x64_sys_a", ""},
+		{0x100300, "", ""},
+		{0x200000, "", ""},
+		{0x800010, "bpf_prog_1_f", "[bpf]"},
+		{0x900010, "nft_do", "[nft]"},
+		{0x910000, "", ""},
 	};
 	struct kallsyms *kallsyms = kallsyms_of(
 		"0 A percpu\n100000 T _stext\n100000 T _text\n100000 t startup\n"

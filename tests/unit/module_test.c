@@ -206,7 +206,7 @@ Test(module, gcc_lines_agree_with_addr2line)
 	check_c("/full");
 }
 
-/* This addr2line does not follow the indexed ranges of clang's DWARF 5, so it reads the twin. */
+/* addr2line 2.40 misses inlined calls in clang's DWARF 5, so it reads a twin in DWARF 4. */
 Test(module, clang_lines_agree_with_addr2line)
 {
 	run("clang -O2 -gdwarf-4 $PWD/a.c -o full && clang -O2 -gdwarf-5 $PWD/a.c -o five");
@@ -386,8 +386,7 @@ Test(module, the_vdso_is_named_as_by_the_loader)
 	uintptr_t clock = vdso ? (uintptr_t)dlsym(vdso, VDSO_CLOCK) : 0;
 	const struct ktally_frame *frame;
 
-	if (!clock)
-		cr_skip_test("this process has no vdso");
+	cr_assert(clock);
 	module = module_of_vdso(ID);
 	frame = outermost(module_address(module, clock - getauxval(AT_SYSINFO_EHDR)), SYMBOLS_ELF);
 	cr_assert(text_ends_with(frame->function, "clock_gettime"));
