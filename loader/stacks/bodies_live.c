@@ -21,11 +21,23 @@ static int64_t in_ns(struct timespec time)
 	return (int64_t)((uint64_t)time.tv_sec * SECOND_NS + (uint64_t)time.tv_nsec);
 }
 
+/* Being preempted between the two clocks only adds to the difference. */
+static int64_t boot_time_ns(void)
+{
+	int64_t least = INT64_MAX;
+
+	for (int i = 0; i < 2; i++) {
+		int64_t uptime = clock_ns(CLOCK_MONOTONIC);
+		int64_t difference = clock_ns(CLOCK_REALTIME) - uptime;
+
+		least = difference < least ? difference : least;
+	}
+	return least;
+}
+
 bool file_time_is_after(struct timespec file_time, uint64_t time_ns)
 {
-	int64_t booted_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC);
-
-	return in_ns(file_time) > (int64_t)((uint64_t)booted_ns + time_ns);
+	return in_ns(file_time) > (int64_t)((uint64_t)boot_time_ns() + time_ns);
 }
 
 /* A writer can put mtime back, but not ctime, which however also moves with the count of links. */
@@ -43,10 +55,13 @@ static bool still_whole(const struct body *body)
 	return body && !fstat(body->fd, &now) && unchanged(&body->opened, &now);
 }
 
+/* A time in the future is from another clock, and says nothing. */
 static bool changed_since_mapped(const struct stat *info, const struct origin *origin)
 {
-	return origin->time_ns &&
-	       file_time_is_after(info->st_nlink ? info->st_ctim : info->st_mtim, origin->time_ns);
+	struct timespec changed = info->st_nlink ? info->st_ctim : info->st_mtim;
+
+	return origin->time_ns && file_time_is_after(changed, origin->time_ns) &&
+	       in_ns(changed) <= clock_ns(CLOCK_REALTIME);
 }
 
 /* On overlayfs and btrfs, stat gives another device than perf and /proc do. */
