@@ -73,7 +73,7 @@ uint64_t folder_lost(const struct folder *folder);
 
 /*
  * A report is made by ledger_add_keys(), folder_describe(), ledger_show() and folder_review(). The
- * last turns the ledger's rows into those of the view, and adds notes.
+ * last turns the ledger's rows into those of the view, heaviest first, and adds notes.
  */
 void folder_describe(struct folder *folder, struct ktally_report *report);
 void folder_review(struct folder *folder, struct ktally_report *report);

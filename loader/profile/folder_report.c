@@ -260,6 +260,7 @@ void folder_review(struct folder *folder, struct ktally_report *report)
 		set_total(folder->view, draft);
 		clear_unmeasured(folder->view, draft);
 		add_notes(folder, report);
+		report->arena.failed |= ktally_report_sort(report, NULL, NULL) != 0;
 	}
 	draft_free(folder);
 }

@@ -230,7 +230,8 @@ static struct ranked_row *start_choice(struct page *page, struct arena *arena)
 {
 	size_t count = page->report->row_count;
 
-	page->row_count = page->rows_omitted = 0;
+	page->rows_omitted += page->row_count;
+	page->row_count = 0;
 	page->rows = arena_alloc(arena, count * sizeof(struct ktally_row *));
 	return page->rows ? arena_alloc(arena, count * sizeof(struct ranked_row)) : NULL;
 }
@@ -251,7 +252,7 @@ void text_choose_rows(struct page *page, struct arena *arena)
 		    shown++ < page->options->top)
 			page->rows[page->row_count++] = ranked[i].row;
 	}
-	page->rows_omitted = count - page->row_count;
+	page->rows_omitted -= page->row_count;
 }
 
 void text_choose_mispredicted(struct page *page, struct arena *arena)

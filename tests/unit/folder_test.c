@@ -127,7 +127,6 @@ static void read_report(enum ktally_span span)
 	cr_assert_eq(ledger_show(&ledger, report, span), 0);
 	folder_review(folder, report);
 	cr_assert_eq(report_finish(report, &report, NULL), 0);
-	cr_assert_eq(ktally_report_sort(report, NULL, NULL), 0);
 }
 
 static const struct ktally_row *row_with(const char *key, const char *text)
