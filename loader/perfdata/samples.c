@@ -121,7 +121,6 @@ static int send(struct recording *recording, const struct origin *origin,
 
 	if (err)
 		return err;
-	record.key_count = RECORD_KEYS + 1;
 	recording->sink(recording->sink_context, &record);
 	recording->unflushed = true;
 	return 0;
