@@ -73,8 +73,8 @@ void stream_map(struct bytes *stream, uint64_t time, uint32_t pid, uint64_t star
 
 	memcpy(name, path, strnlen(path, sizeof(name) - 1));
 	stream_record(stream, PERF_RECORD_MMAP, PERF_RECORD_MISC_USER,
-		      WORDS(PAIR(pid, pid), start, 0x1000, 0, name[0], name[1], PAIR(pid, pid), time,
-			    0, 1));
+		      WORDS(PAIR(pid, pid), start, 0x1000, 0, name[0], name[1], PAIR(pid, pid),
+			    time, 0, 1));
 }
 
 void stream_sample(struct bytes *stream, uint64_t time, uint32_t pid, uint64_t ip)

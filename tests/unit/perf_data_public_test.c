@@ -103,8 +103,8 @@ static void finish_perf(FILE *perf)
 
 static void list_perf_owners(FILE *out, const char *path)
 {
-	FILE *perf = start_perf("perf script -f -i \"$RECORDING\" -F comm,pid,tid,event 2>/dev/null",
-				path);
+	FILE *perf = start_perf(
+		"perf script -f -i \"$RECORDING\" -F comm,pid,tid,event 2>/dev/null", path);
 	char line[1024], *rest;
 
 	while (fgets(line, sizeof(line), perf)) {

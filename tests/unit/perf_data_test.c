@@ -77,8 +77,9 @@ static void add_samples(uint32_t count)
 
 static void add_task(uint32_t type, uint64_t time, uint32_t pid, uint32_t tid, uint32_t parent)
 {
-	stream_record(&stream, type, 0,
-		      WORDS(PAIR(pid, parent), PAIR(tid, parent), time, PAIR(pid, tid), time, 0, 1));
+	stream_record(
+		&stream, type, 0,
+		WORDS(PAIR(pid, parent), PAIR(tid, parent), time, PAIR(pid, tid), time, 0, 1));
 }
 
 Test(perf_data, news_from_a_later_round_comes_before_its_samples)
@@ -153,7 +154,7 @@ Test(perf_data, all_fields_of_a_sample_and_the_counts_of_its_group)
 	for (uint64_t i = 1; i <= 2; i++)
 		stream_record(&stream, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_KERNEL,
 			      WORDS(1, kernel, PAIR(7, 7), i, 99, 1, 1, 3, 10, /* to the period */
-				    2, 99, 100 * i * i, 1, 4, 2,		       /* counts */
+				    2, 99, 100 * i * i, 1, 4, 2,	       /* counts */
 				    5, PERF_CONTEXT_KERNEL, kernel, PERF_CONTEXT_USER, 0x1010,
 				    0x1020, PAIR(12, 99), 99, /* raw */
 				    2, 99, 0x1030, 0x1040, 0x51, 0x1050, 0x1060, 2, 99, 99,
@@ -350,8 +351,8 @@ static void make_spe_recording(uint32_t kind)
 	struct bytes trace = {0};
 
 	stream_event(&stream, (struct perf_event_attr){.type = SPE_PMU, .sample_period = 1024}, 1);
-	stream_record(&stream, 78, 0, WORDS(2, 1, 0x657073));	  /* the name "spe" */
-	stream_record(&stream, 79, 0, WORDS(1, 4, 1000));	  /* 2 ns a tick, from 1000 */
+	stream_record(&stream, 78, 0, WORDS(2, 1, 0x657073));	/* the name "spe" */
+	stream_record(&stream, 79, 0, WORDS(1, 4, 1000));	/* 2 ns a tick, from 1000 */
 	stream_record(&stream, 70, 0, WORDS(kind, SPE_PMU, 1)); /* the kind of trace */
 	stream_comm(&stream, 1, 7, 8, "worker");
 	stream_map(&stream, 2, 5, 0x1000, "/no/five");
@@ -383,7 +384,7 @@ Test(perf_data, spe_records_find_their_thread_and_mapping)
 				       "1400 7/8 worker spe 1024 /no/seven;");
 		cr_expect_null(ktally_report_loss(reading.report, 0));
 	}
-	cr_expect_eq(reading_value(&reading, NULL, "SPE_LATENCY_COLUMN"), 120);
+	cr_expect_eq(reading_value(&reading, NULL, "latency_cycles"), 120);
 	cr_expect_eq(read_part(stream.size - 1), 2);
 	cr_expect_eq(reading_loss(&reading, "damaged"), 1);
 }
@@ -444,7 +445,8 @@ Test(perf_data, queue_is_stable_and_holds_two_rounds_at_most)
 
 	for (uint64_t round = 0; round < 50; round++) {
 		for (int i = 0; i < 300; i++) {
-			struct delivery next = {100 * round + random_next(&seed) % 200, serial++, 0};
+			struct delivery next = {100 * round + random_next(&seed) % 200, serial++,
+						0};
 
 			cr_assert_eq(queue_add(&queue, next.time, &next, sizeof(next)), 0);
 		}
