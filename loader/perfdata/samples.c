@@ -201,6 +201,8 @@ static void set_addresses(struct raw_stack *stack, const struct sample_fields *f
 	} else {
 		split_chain(stack, fields, context);
 	}
+	if (stack->user.chain_depth && !fields->stack_size)
+		stack->user.copy = NULL;
 	if (context == (uint64_t)PERF_CONTEXT_KERNEL) {
 		if (!stack->kernel_depth) {
 			stack->kernel = &fields->ip;
@@ -268,12 +270,13 @@ static int add_fields(struct recording *recording, const struct sample_fields *f
 	};
 
 	sample.stack.user.machine = recording->spaces_options.machine;
-	if (fields->registers && fields->stack_size && !recording->foreign_arch[0]) {
+	/* The copy may be empty, as in a fault on the stack; the registers still give a frame. */
+	if (fields->registers && fields->stack && !recording->foreign_arch[0]) {
 		copy = (struct stack_copy){.machine = sample.stack.user.machine};
 		stack_copy_set_from_perf(&copy, attr->sample_regs_user, fields->registers);
 		copy.bytes = fields->stack;
 		copy.size = fields->stack_size;
-		sample.stack.user.copy = &copy;
+		sample.stack.user.copy = copy.pc ? &copy : NULL;
 	}
 	set_addresses(&sample.stack, fields, context);
 	if (fields->branch_count && attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK)
