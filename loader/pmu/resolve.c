@@ -133,6 +133,7 @@ static int resolve_pmu_event(struct resolver *resolver, const char *name, const 
 {
 	struct event *event = add_event(resolver, name, suffix);
 	char pmu_name[MAX_EVENT_LENGTH], *terms, *end;
+	struct event_code generic;
 	const struct pmu *pmu;
 
 	snprintf(pmu_name, sizeof(pmu_name), "%s", name);
@@ -145,6 +146,12 @@ static int resolve_pmu_event(struct resolver *resolver, const char *name, const 
 	pmu = pmu_set_find(&resolver->pmus, pmu_name);
 	if (pmu)
 		return add_from_terms(resolver, event, pmu, terms);
+	if (generic_find(pmu_name, &generic) || strchr(pmu_name, ':'))
+		return fail(
+			resolver->error, EINVAL,
+			"bad event \"%.200s\": %.100s is no PMU; between slashes it takes only a "
+			"sampling rate, period=N or freq=N, and with that a name=",
+			name, pmu_name);
 	mark_pmu_absent(resolver, event, pmu_name, terms);
 	return 0;
 }
