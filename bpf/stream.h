@@ -33,7 +33,11 @@ static __always_inline struct record_head *record_create(bool drafted, struct ta
 	if (drafted) {
 		struct draft *draft = draft_at(draft_claim());
 
-		head = draft ? &draft->head : NULL;
+		head = NULL;
+		if (draft) {
+			barrier_var(draft); /* or the compiler would add before it tests */
+			head = &draft->head;
+		}
 	} else {
 		head = bpf_ringbuf_reserve(&records, sizeof(*head) + payload_size, 0);
 	}
