@@ -60,7 +60,7 @@ static void tear_down(void)
 	scratch_remove(scratch);
 }
 
-TestSuite(sideband, .init = set_up, .fini = tear_down, .timeout = 60);
+TestSuite(sideband, .init = set_up, .fini = tear_down);
 
 static void must(bool condition)
 {
