@@ -258,8 +258,12 @@ static bool step(const struct walker *walker, struct frame_state *state, const s
 	if (rule->kind == RULE_NONE)
 		return (state->exact && step_from_bare_leaf(walker, state)) ||
 		       state_step_by_frame_pointer(state);
-	/* Go's frame pointers are sound, and unlike its tables they lead from stack to stack. */
-	if (rule->go && !state->exact && rule->cfa_offset > 8)
+	/*
+	 * Go's frame pointers are sound, and unlike its tables they lead from stack to stack. But
+	 * on arm64, the first record starts just below the copy.
+	 */
+	if (rule->go && !state->exact && rule->cfa_offset > 8 &&
+	    state->registers[state->abi->frame] + 8 != state->base)
 		return state_step_by_frame_pointer(state);
 	return state_step(state, rule);
 }

@@ -64,6 +64,9 @@ void cfi_close(struct cfi *cfi);
 void rule_release(struct rule *rule);
 /* That of any function's first instruction. */
 struct rule rule_frameless(enum machine machine);
+/* Corrects a rule by the instructions around it. */
+void rule_mend_arm64(struct rule *rule, const struct binary *binary, uint64_t address,
+		     uint64_t function_start);
 
 /* For a return address, ask about the byte before. The rule lasts until the next call. */
 const struct rule *unwind_table_rule(struct unwind_table *table, uint64_t address);

@@ -105,6 +105,8 @@ static struct rule make_rule(struct unwind_table *table, uint64_t address)
 	if (function && function->go)
 		return go_rule(table, function, address);
 	rule = cfi_rule(&table->cfi, binary, address, NULL);
+	if (binary->machine == MACHINE_ARM64 && function)
+		rule_mend_arm64(&rule, binary, address, function->body.start);
 	if (rule.kind != RULE_NONE)
 		return rule;
 	if (binary_in_plt(binary, address))

@@ -16,6 +16,9 @@ static const char arm64_source[] = FUNCTION
 	"function bare\n.cfi_startproc\nstr x30, [sp, -16]!\n.cfi_def_cfa_offset 16\n"
 	".cfi_offset x30, -16\nbl leaf\nnop\n.cfi_endproc\n"
 	"function leaf\n.cfi_startproc\nnop\nret\n.cfi_endproc\n"
+	"function coarse\n.cfi_startproc\nsub sp, sp, 48\nstp x29, x30, [sp, 16]\n"
+	"add x29, sp, 16\nstr x19, [sp, 32]\n.cfi_def_cfa x29, 32\n.cfi_offset x29, -32\n"
+	".cfi_offset x30, -24\nbl leaf\nldp x29, x30, [sp, 16]\nadd sp, sp, 48\nret\n.cfi_endproc\n"
 	"nop\nfunction sigreturn\nmov x8, 139\nsvc 0\n";
 
 static const char x86_source[] = FUNCTION
@@ -104,6 +107,20 @@ Test(unwind_made, arm64_link_register_and_signed_addresses)
 	/* The record is stored, but the frame pointer is not yet set. */
 	expect_whole(from_chain(SIGNED(start), 0, at("outer", 8)), at("outer", 8), start);
 	expect_whole(from_chain(SIGNED(start), 0, at("outer", 12), start), at("outer", 12), start);
+}
+
+Test(unwind_made, arm64_tables_that_leave_out_prologue_and_epilogue)
+{
+	load(MACHINE_ARM64);
+	for (uint64_t offset = 0; offset < 32; offset += 4) {
+		uint64_t pc = at("coarse", offset), bare = at("bare", 8), start = at("_start", 4);
+
+		memset(words, 0, sizeof(words));
+		words[3] = bare;
+		words[offset == 0 || offset == 28 ? 0 : 6] = start;
+		expect_whole(from_copy(pc, offset > 8 && offset < 24 ? BASE + 16 : 0, bare), pc,
+			     bare, start);
+	}
 }
 
 Test(unwind_made, arm64_signal_frame_and_jit)

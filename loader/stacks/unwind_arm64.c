@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* Before version 15, clang's tables for arm64 are right only between prologue and epilogue. */
+#include <string.h>
+
+#include "stacks/unwind_rule.h"
+
+#define MAX_INSTRUCTIONS 32
+#define BRANCH 0x14000000
+
+/* A branch if there is none. */
+static uint32_t instruction_at(const struct binary *binary, uint64_t address)
+{
+	const uint8_t *code = binary_code(binary, (struct code_range){address, 4});
+	uint32_t word = BRANCH;
+
+	if (code)
+		memcpy(&word, code, sizeof(word));
+	return word;
+}
+
+/* Not hints, which are encoded among the branches. */
+static bool is_branch(uint32_t word)
+{
+	return (word & 0x1c000000) == BRANCH && word >> 24 != 0xd5;
+}
+
+static int32_t signed_field(uint32_t word, int first, int width)
+{
+	return (int32_t)(word << (32 - first - width)) >> (32 - width);
+}
+
+/* What the instruction adds to the stack pointer. */
+static int32_t stack_change(uint32_t word)
+{
+	int32_t amount = (int32_t)((word >> 10 & 0xfff) << (word >> 22 & 1 ? 12 : 0));
+
+	if ((word & 0xbf8003ff) == 0x910003ff) /* add, sub */
+		return word >> 30 & 1 ? -amount : amount;
+	if ((word & 0xfe8003e0) == 0xa88003e0 || (word & 0xfe8003e0) == 0x6c8003e0) /* stp, ldp */
+		return signed_field(word, 15, 7) * 8;
+	if ((word & 0xfba007e0) == 0xf80007e0) /* str, ldr */
+		return signed_field(word, 12, 9);
+	return 0;
+}
+
+static void mend_prologue(struct rule *rule, const struct binary *binary, uint64_t address,
+			  uint64_t start)
+{
+	int32_t grown = 0, record = -1;
+
+	for (int i = 0; i < MAX_INSTRUCTIONS && address > start; i++) {
+		uint32_t word = instruction_at(binary, address -= 4);
+
+		if (is_branch(word))
+			break;
+		if ((word & 0xffc003ff) == 0x910003fd) /* add x29, sp */
+			record = grown + (int32_t)(word >> 10 & 0xfff);
+		grown -= stack_change(word);
+	}
+	if (grown <= 0)
+		return;
+	rule->cfa_offset = grown;
+	if (record >= 0 && record < grown && grown <= INT16_MAX)
+		rule->saved[PRESERVED_FRAME] = (int16_t)(record - grown);
+}
+
+static bool follows_record_load(const struct binary *binary, uint64_t address)
+{
+	for (int i = 0; i < MAX_INSTRUCTIONS; i++) {
+		uint32_t word = instruction_at(binary, address -= 4);
+
+		if ((word & 0xfe407fff) == 0xa8407bfd) /* ldp x29, x30, [sp] */
+			return true;
+		if (is_branch(word))
+			break;
+	}
+	return false;
+}
+
+static void mend_epilogue(struct rule *rule, const struct binary *binary, uint64_t address)
+{
+	struct rule mended = rule_frameless(MACHINE_ARM64);
+
+	for (int i = 0; i < MAX_INSTRUCTIONS; i++, address += 4) {
+		uint32_t word = instruction_at(binary, address);
+
+		if (word >> 26 == BRANCH >> 26 ||
+		    (word & 0xffbff000) == 0xd61f0000) /* b, br, ret */
+			*rule = mended;
+		if (is_branch(word))
+			return;
+		mended.cfa_offset += stack_change(word);
+	}
+}
+
+void rule_mend_arm64(struct rule *rule, const struct binary *binary, uint64_t address,
+		     uint64_t function_start)
+{
+	/* The byte before a return address is at a call, where tables are right. */
+	if (rule->kind != RULE_OFFSETS || address % 4)
+		return;
+	if (rule->cfa_register == abi_of(MACHINE_ARM64)->stack && !rule->cfa_offset)
+		mend_prologue(rule, binary, address, function_start);
+	else if (rule->saved[PRESERVED_RETURN] && follows_record_load(binary, address))
+		mend_epilogue(rule, binary, address);
+}
