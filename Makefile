@@ -41,6 +41,19 @@ include tests/tests.mk
 $(BUILD)/loader/%.o: loader/%.c | $(SKELETONS)
 	$(call step,CC)$(CC) $(LIBRARY_FLAGS) $(CPPFLAGS) $(CFLAGS) -MD -MP -c $< -o $@
 
+# An object depends on the files that it takes in with EMBED(); see loader/base/embed.h.
+embedded_in = $(patsubst %.sha256,$(BUILD)/%.sha256,$(shell grep ^EMBED $(1) | cut -d'"' -f2))
+define embed
+$(addsuffix /$(1:.c=.o),$(BUILD) $(BUILD)/sanitize): $(call embedded_in,$(1))
+$(addsuffix /$(1:.c=.o),$(BUILD) $(BUILD)/sanitize): private override CPPFLAGS += -Wa,-I$(BUILD)
+endef
+$(foreach source,$(shell grep -l ^EMBED $(LIBRARY_SOURCES)),$(eval $(call embed,$(source))))
+
+# Without carriage returns, which a browser drops before it checks the digest.
+$(BUILD)/%.sha256: %
+	$(call step,HASH)tr -d '\r' <$< | sha256sum | cut -c-64 | tr a-f A-F | basenc -d --base16 | \
+		base64 -w0 >$@ && test -s $@
+
 $(BUILD)/libktally.a: $(LIBRARY_OBJECTS)
 	$(call step,AR)rm -f $@; $(AR) rcs $@ $^
 

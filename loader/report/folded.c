@@ -47,7 +47,7 @@ static void add_step(void *context, const struct step *step)
 static bool has_several_measures(const struct ktally_report *report)
 {
 	for (size_t i = 1; i < report->stack_count; i++)
-		if (strcmp(report->stacks[i]->measure->name, report->stacks[0]->measure->name) != 0)
+		if (!stacks_share_measure(report->stacks[i], report->stacks[0]))
 			return true;
 	return false;
 }

@@ -8,6 +8,9 @@
 #define OTHER_NAME "[other]"
 #define CUT_NAME "[cut]"
 
+#define MOST_EVENTS 256
+#define TOO_MANY_EVENTS "this format holds at most 256 events; choose json, csv or folded"
+
 /* The flame graph's script knows these by number. */
 enum step_kind {
 	STEP_USER,
@@ -31,8 +34,24 @@ typedef void step_visitor(void *context, const struct step *step);
 void stack_walk(const struct ktally_report *report, const struct ktally_stack *stack,
 		struct buffer *scratch, step_visitor *visit, void *context);
 
-/* "[blocked]" or "[waiting]"; NULL for a stack that ran. */
-const char *stack_state_name(const struct ktally_stack *stack);
+/* The measures that a report's stacks have, each by the first stack that has it. */
+struct measures {
+	const struct ktally_stack *first[MOST_EVENTS];
+	size_t count;
+};
+
+/* False if there are too many. */
+bool measures_list(struct measures *measures, const struct ktally_report *report);
+/* `count` if the stack's is not among them. */
+size_t measures_find(const struct measures *measures, const struct ktally_stack *stack);
+
+static inline bool stacks_share_measure(const struct ktally_stack *a, const struct ktally_stack *b)
+{
+	return a->measure == b->measure || strcmp(a->measure->name, b->measure->name) == 0;
+}
+
+/* "lost: 3 samples: lower the rate", not escaped. */
+void loss_describe(struct buffer *out, const struct ktally_loss *loss);
 
 /* What a stack's width is drawn from: nanoseconds where it has a state, else samples. */
 static inline int64_t stack_size(const struct ktally_stack *stack)

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "report/writer.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/error.h"
@@ -28,6 +31,10 @@ static const struct format formats[] = {
 	{"perfetto", perfetto_write, perfetto_write_record, perfetto_label,
 	 .needs = KTALLY_WRITE_RECORDS},
 	{"folded", folded_write, .needs = KTALLY_WRITE_STACKS},
+	{"pprof", pprof_write, .needs = KTALLY_WRITE_STACKS},
+	{"flamegraph", flamegraph_write, .needs = KTALLY_WRITE_STACKS},
+	{"perf", perf_data_write, perf_data_write_record, json_label,
+	 .needs = KTALLY_WRITE_SAMPLES},
 };
 
 struct ktally_writer {
@@ -68,6 +75,16 @@ static int fail_unfit(const struct format *format, struct ktally_error *error)
 		    format->name, content);
 }
 
+/* Whether the stream is at the start of a file, and writes where it is told to. */
+static bool can_rewrite(FILE *stream)
+{
+	int fd = fileno(stream);
+	struct stat status;
+
+	return fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
+	       !(fcntl(fd, F_GETFL) & O_APPEND) && ftello(stream) == 0;
+}
+
 int ktally_writer_open(FILE *stream, const struct ktally_writer_options *options,
 		       struct ktally_writer **writer, struct ktally_error *error)
 {
@@ -88,6 +105,7 @@ int ktally_writer_open(FILE *stream, const struct ktally_writer_options *options
 		return err;
 	if (draft.format->needs & ~draft.options.flags)
 		return fail_unfit(draft.format, error);
+	draft.feed.can_rewrite = can_rewrite(stream);
 	draft.feed.opened_ns = clock_ns(CLOCK_REALTIME);
 	draft.options.format = draft.format->name;
 	*writer = malloc(sizeof(**writer));
@@ -117,30 +135,42 @@ static void choose_rows(struct page *page)
 	}
 }
 
-static int send_out(FILE *stream, const struct buffer *out, struct ktally_error *error)
+static int fail_write(struct ktally_error *error)
 {
-	int code;
+	int code = errno ? errno : EIO;
+
+	return fail(error, code, "cannot write the report: %s%s", strerror(code),
+		    code == ENOSPC || code == EDQUOT ? "; free some space or write elsewhere" : "");
+}
+
+static int send_out(FILE *stream, const struct feed *feed, struct ktally_error *error)
+{
+	const struct buffer *out = &feed->out, *head = &feed->head;
 
 	/* A line-buffered stream can report a failed write through its error flag alone. */
 	clearerr(stream);
 	errno = 0;
-	if ((!out->length || fwrite(out->bytes, 1, out->length, stream) == out->length) &&
-	    !ferror(stream) && fflush(stream) == 0)
-		return 0;
-	code = errno ? errno : EIO;
-	return fail(error, code, "cannot write the report: %s%s", strerror(code),
-		    code == ENOSPC || code == EDQUOT ? "; free some space or write elsewhere" : "");
+	if ((out->length && fwrite(out->bytes, 1, out->length, stream) != out->length) ||
+	    ferror(stream) || fflush(stream) != 0)
+		return fail_write(error);
+	if (head->length &&
+	    pwrite(fileno(stream), head->bytes, head->length, 0) != (ssize_t)head->length)
+		return fail_write(error);
+	return 0;
 }
 
 /* What could not be sent is dropped, so that memory stays bounded if the caller goes on. */
 static int flush(struct ktally_writer *writer, struct ktally_error *error)
 {
-	struct buffer *out = &writer->feed.out;
-	bool failed = out->failed || writer->feed.scratch.failed;
-	int err = failed ? fail_memory(error) : send_out(writer->stream, out, error);
+	struct feed *feed = &writer->feed;
+	bool failed = feed->out.failed || feed->scratch.failed || feed->head.failed;
+	int err = failed ? fail_memory(error) : send_out(writer->stream, feed, error);
 
-	out->length = 0;
-	out->failed = writer->feed.scratch.failed = false;
+	if (!err && feed->refusal)
+		err = fail(error, EINVAL, "%s", feed->refusal);
+	feed->out.length = feed->head.length = 0;
+	feed->out.failed = feed->scratch.failed = feed->head.failed = false;
+	feed->refusal = NULL;
 	return err;
 }
 
@@ -229,7 +259,9 @@ int ktally_write_record(struct ktally_writer *writer, const struct ktally_record
 		return err;
 	writer->format->write_record(feed, record);
 	feed->started = true;
-	return feed->out.length >= SEND_BYTES || feed->out.failed ? flush(writer, error) : 0;
+	if (feed->out.length >= SEND_BYTES || feed->out.failed || feed->refusal)
+		return flush(writer, error);
+	return 0;
 }
 
 void ktally_writer_close(struct ktally_writer *writer)
@@ -240,5 +272,7 @@ void ktally_writer_close(struct ktally_writer *writer)
 	dict_clear(&writer->feed.timeline.named);
 	free(writer->feed.out.bytes);
 	free(writer->feed.scratch.bytes);
+	free(writer->feed.head.bytes);
+	perf_data_free(writer->feed.perf);
 	free(writer);
 }

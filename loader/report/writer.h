@@ -22,6 +22,9 @@ void csv_write(const struct page *page);
 void csv_write_among_records(const struct page *page);
 void perfetto_write(const struct page *page);
 void folded_write(const struct page *page);
+void pprof_write(const struct page *page);
+void flamegraph_write(const struct page *page);
+void perf_data_write(const struct page *page);
 
 /* "idle" or "other", or NULL for any other row. */
 static inline const char *row_special(const struct ktally_row *row)
