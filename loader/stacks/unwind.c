@@ -259,11 +259,11 @@ static bool step(const struct walker *walker, struct frame_state *state, const s
 		return (state->exact && step_from_bare_leaf(walker, state)) ||
 		       state_step_by_frame_pointer(state);
 	/*
-	 * Go's frame pointers are sound, and unlike its tables they lead from stack to stack. But
-	 * on arm64, the first record starts just below the copy.
+	 * Unlike its tables, Go's frame pointers lead from stack to stack. But on arm64, older
+	 * releases leave them behind when they move a stack.
 	 */
 	if (rule->go && !state->exact && rule->cfa_offset > 8 &&
-	    state->registers[state->abi->frame] + 8 != state->base)
+	    (walker->stack->machine == MACHINE_X86_64 || !state_knows(state, state->abi->stack)))
 		return state_step_by_frame_pointer(state);
 	return state_step(state, rule);
 }
@@ -288,6 +288,25 @@ static bool walk_copy(struct walker *walker, struct frame_state *state)
 	}
 }
 
+/* Go moves between stacks, of which the copy holds one. The chain may get further. */
+static bool walk_go(struct walker *walker, const struct frame_state *first)
+{
+	struct walker at_first = *walker;
+	struct frame_state state = *first;
+	const struct rule *rule;
+
+	if (walk_copy(walker, &state))
+		return true;
+	if (walker->depth > walker->stack->chain_depth)
+		return false;
+	*walker = at_first;
+	state = *first;
+	rule = last_rule(walker);
+	if (step(walker, &state, rule))
+		return mend_chain(walker, state.pc);
+	return rule->kind == RULE_NONE ? mend_chain(walker, 0) : walk_copy(walker, &state);
+}
+
 static bool walk(struct walker *walker)
 {
 	const struct user_stack *stack = walker->stack;
@@ -302,15 +321,8 @@ static bool walk(struct walker *walker)
 	state_start(&state, stack->copy);
 	if (!add(walker, state.pc, true))
 		return false;
-	/* Go moves between stacks, of which the copy holds one. */
-	if (stack->chain_depth > 1 && is_in_go_binary(walker) && last_rule(walker)->go) {
-		const struct rule *rule = last_rule(walker);
-
-		if (step(walker, &state, rule))
-			return mend_chain(walker, state.pc);
-		if (rule->kind == RULE_NONE)
-			return mend_chain(walker, 0);
-	}
+	if (stack->chain_depth > 1 && is_in_go_binary(walker) && last_rule(walker)->go)
+		return walk_go(walker, &state);
 	return walk_copy(walker, &state);
 }
 

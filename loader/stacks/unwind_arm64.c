@@ -60,8 +60,12 @@ static void mend_prologue(struct rule *rule, const struct binary *binary, uint64
 	if (grown <= 0)
 		return;
 	rule->cfa_offset = grown;
-	if (record >= 0 && record < grown && grown <= INT16_MAX)
-		rule->saved[PRESERVED_FRAME] = (int16_t)(record - grown);
+	if (record < 0 || record >= grown || grown > INT16_MAX)
+		return;
+	/* From here on, the stack pointer may be realigned. */
+	rule->cfa_register = abi_of(MACHINE_ARM64)->frame;
+	rule->cfa_offset = grown - record;
+	rule->saved[PRESERVED_FRAME] = (int16_t)-rule->cfa_offset;
 }
 
 static bool follows_record_load(const struct binary *binary, uint64_t address)

@@ -186,7 +186,9 @@ static void start(const char *main_name, const char *outermost_name)
 	map_child();
 	capture();
 	result = unwound((struct user_stack){.machine = NATIVE, .copy = &copy});
-	cr_assert(!result.cut && result.depth > 2);
+	cr_assert_gt(result.depth, 0);
+	cr_assert(!result.cut, "cut after %zu frames, in %s", result.depth,
+		  name_of(result.frames[result.depth - 1]));
 	cr_assert(strstr(name_of(result.frames[result.depth - 1]), outermost_name));
 	for (size_t i = result.depth - 1; i; i--) {
 		if (!strcmp(name_of(result.frames[i]), main_name)) {
