@@ -117,7 +117,7 @@ static int choose_rate(const struct planner *planner, const struct event *event,
 	if (sampled->tracepoint && sampled->frequency)
 		return fail(planner->error, EINVAL,
 			    "the tracepoint %s cannot keep a frequency; use period=", event->name);
-	if (sampled->tracepoint && planner->options->frequency && !own->sample_period)
+	if (sampled->tracepoint && planner->options->frequency && sampled->period == 1)
 		add_note(planner->plan, "-F does not apply to tracepoints: every hit is a sample");
 	if (check_frequency(planner, sampled->frequency))
 		return -EINVAL;
