@@ -68,12 +68,14 @@ static void mend_prologue(struct rule *rule, const struct binary *binary, uint64
 	rule->saved[PRESERVED_FRAME] = (int16_t)-rule->cfa_offset;
 }
 
-static bool follows_record_load(const struct binary *binary, uint64_t address)
+static bool follows_link_restore(const struct binary *binary, uint64_t address)
 {
 	for (int i = 0; i < MAX_INSTRUCTIONS; i++) {
 		uint32_t word = instruction_at(binary, address -= 4);
 
-		if ((word & 0xfe407fff) == 0xa8407bfd) /* ldp x29, x30, [sp] */
+		if ((word & 0xfe407fff) == 0xa8407bfd || /* ldp x29, x30, [sp...] */
+		    (word & 0xffc003ff) == 0xa8c003fe || /* ldp x30, any, [sp], n */
+		    (word & 0xffe00fff) == 0xf84007fe)	 /* ldr x30, [sp], n */
 			return true;
 		if (is_branch(word))
 			break;
@@ -105,6 +107,6 @@ void rule_mend_arm64(struct rule *rule, const struct binary *binary, uint64_t ad
 		return;
 	if (rule->cfa_register == abi_of(MACHINE_ARM64)->stack && !rule->cfa_offset)
 		mend_prologue(rule, binary, address, function_start);
-	else if (rule->saved[PRESERVED_RETURN] && follows_record_load(binary, address))
+	else if (rule->saved[PRESERVED_RETURN] && follows_link_restore(binary, address))
 		mend_epilogue(rule, binary, address);
 }
