@@ -105,13 +105,12 @@ static struct rule make_rule(struct unwind_table *table, uint64_t address)
 	if (function && function->go)
 		return go_rule(table, function, address);
 	rule = cfi_rule(&table->cfi, binary, address, NULL);
-	if (binary->machine == MACHINE_ARM64 && function)
-		rule_mend_arm64(&rule, binary, address, function->body.start);
-	if (rule.kind != RULE_NONE)
-		return rule;
-	if (binary_in_plt(binary, address))
-		return rule_frameless(binary->machine);
-	rule.at_entry = address - binary->image.header.e_entry < ENTRY_CODE_BYTES;
+	if (rule.kind == RULE_NONE && binary_in_plt(binary, address))
+		rule = rule_frameless(binary->machine);
+	if (binary->machine == MACHINE_ARM64)
+		rule_mend_arm64(&rule, binary, address, function ? function->body.start : 0);
+	rule.at_entry =
+		rule.kind == RULE_NONE && address - binary->image.header.e_entry < ENTRY_CODE_BYTES;
 	return rule;
 }
 
