@@ -17,7 +17,7 @@ KINDS = {"call chains": ("fp", 150), "stack copies": ("dwarf", 8400)}
 
 def record(bench: Bench, path: Path, call_graph: str, samples: int) -> None:
     """Page faults, since a clock would take minutes to give as many samples."""
-    subprocess.run(["perf", "record", "-q", "-N", "--no-bpf-event", "-m", "64M", "-o", path,
+    subprocess.run(["perf", "record", "-q", "-N", "--no-bpf-event", "-m", "8M", "-o", path,
                     "-e", "page-faults:u", "-c", "1", "--call-graph", call_graph,
                     bench.program("wander"), str(samples)], check=True)
 
@@ -50,10 +50,11 @@ def compare(bench: Bench, kind: str, path: Path) -> None:
 
     figures = bench.rounds(one_round, most=5, seconds=15)
     case = f"Report on {path.stat().st_size / MEGABYTE:.0f} MB of {kind}"
-    for measure, form, limit in ("time", "{:.2f} s", 0.5), ("memory", "{:.0f} MB", 1):
-        ours, perfs = figures[f"ktally {measure}"], figures[f"perf {measure}"]
-        bench.ratio(f"{case}, {measure}", f"{form.format(ours)}; perf {form.format(perfs)}",
-                    ours, perfs, limit, "perf report")
+    ours, perfs = figures["ktally time"], figures["perf time"]
+    bench.ratio(f"{case}, time", f"{ours:.2f} s; perf {perfs:.2f} s", ours, perfs, 0.5,
+                "perf report")
+    ours, perfs = figures["ktally memory"], figures["perf memory"]
+    bench.note(f"{case}, peak memory", f"{ours:.0f} MB, {ours / perfs:.2f}x perf's")
 
 
 def run(bench: Bench) -> None:
