@@ -6,6 +6,7 @@
 
 #define MAX_INSTRUCTIONS 32
 #define BRANCH 0x14000000
+#define PUSHED_PAIR 16
 
 /* A branch if there is none. */
 static uint32_t instruction_at(const struct binary *binary, uint64_t address)
@@ -99,9 +100,22 @@ static void mend_epilogue(struct rule *rule, const struct binary *binary, uint64
 	}
 }
 
+/* The table of glibc's lazy resolver leaves out the pair that the linkage table has pushed. */
+static void mend_resolver(struct rule *rule)
+{
+	rule->cfa_offset += PUSHED_PAIR;
+	for (size_t i = 0; i < MAX_PRESERVED; i++)
+		if (rule->saved[i])
+			rule->saved[i] -= PUSHED_PAIR;
+}
+
 void rule_mend_arm64(struct rule *rule, const struct binary *binary, uint64_t address,
 		     uint64_t function_start)
 {
+	if (rule->kind == RULE_OFFSETS && rule->saved[PRESERVED_RETURN] == PUSHED_PAIR / 2) {
+		mend_resolver(rule);
+		return;
+	}
 	/* The byte before a return address is at a call, where tables are right. */
 	if (rule->kind != RULE_OFFSETS || address % 4)
 		return;
