@@ -117,12 +117,30 @@ static void write_comments(struct pprof *pprof)
 	pprof->profile.failed |= pprof->inner.failed;
 }
 
+/* pprof takes the first mapping for the program's. */
+static void map_program(struct pprof *pprof)
+{
+	for (size_t i = 0; i < pprof->report->stack_count; i++) {
+		const struct ktally_stack *stack = pprof->report->stacks[i];
+
+		for (size_t level = stack->depth; level--;) {
+			const char *binary = stack->frames[level]->binary;
+
+			if (binary && *binary == '/' && !strstr(strrchr(binary, '/'), ".so")) {
+				pprof_mapping(&pprof->tables, stack->frames[level]);
+				return;
+			}
+		}
+	}
+}
+
 static void write_profile(struct pprof *pprof)
 {
 	const struct ktally_report *report = pprof->report;
 	const struct measures *measures = &pprof->measures;
 
 	pprof_tables_begin(&pprof->tables, &pprof->profile);
+	map_program(pprof);
 	write_type(pprof, "samples", "count");
 	for (size_t i = 0; i < measures->count; i++)
 		write_type(pprof, measures->first[i]->measure->name,

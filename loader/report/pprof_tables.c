@@ -102,7 +102,7 @@ static bool is_bare_address(const struct ktally_frame *frame)
 	return !frame->function && frame->binary && *frame->binary == '/' && frame->binary_address;
 }
 
-static uint64_t mapping_of(struct pprof_tables *tables, const struct ktally_frame *frame)
+uint64_t pprof_mapping(struct pprof_tables *tables, const struct ktally_frame *frame)
 {
 	struct mapping_key key = {0};
 	struct mapping *mapping;
@@ -133,7 +133,7 @@ uint64_t pprof_location(struct pprof_tables *tables, const struct ktally_frame *
 	if (!number(tables, &tables->locations, frames, count * sizeof(void *), &id))
 		return id;
 	proto_number(message, ID, id);
-	proto_number(message, LOCATION_MAPPING, mapping_of(tables, outer));
+	proto_number(message, LOCATION_MAPPING, pprof_mapping(tables, outer));
 	proto_number(message, LOCATION_ADDRESS, outer->function ? 0 : outer->binary_address);
 	for (size_t i = 0; i < count && (count > 1 || !is_bare_address(outer)); i++) {
 		uint64_t function = function_of(tables, frames[i]);

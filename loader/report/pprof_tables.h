@@ -23,6 +23,8 @@ void pprof_tables_end(struct pprof_tables *tables);
 
 /* NULL is the empty string. */
 uint64_t pprof_string(struct pprof_tables *tables, const char *text);
+/* 0 for a frame without a binary. */
+uint64_t pprof_mapping(struct pprof_tables *tables, const struct ktally_frame *frame);
 /* Of one place in the code: its inlined frames, then the one that holds them. */
 uint64_t pprof_location(struct pprof_tables *tables, const struct ktally_frame *const *frames,
 			size_t count);

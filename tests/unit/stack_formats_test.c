@@ -117,6 +117,7 @@ Test(stack_formats, too_many_events_are_refused)
 
 Test(stack_formats, pprof_shows_the_top_and_the_traces)
 {
+	add_stack(&cycles, "?|k:idle", 0);
 	set_keys(add_stack(&cycles, "main|often|i:step|leaf", 6), "web", 0);
 	set_keys(add_stack(&cycles, "main|seldom|leaf", 2), "db", 1);
 	add_stack(&cycles, "?|evil\033\xff", 1)->cut = true;
