@@ -2,6 +2,7 @@
 /* ktally report */
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -16,6 +17,7 @@ struct report_settings {
 	struct request request;
 	bool branches;
 	bool spe;
+	bool samples;
 	const char *root;
 };
 
@@ -25,6 +27,7 @@ struct rendering {
 	int fd;
 	struct ktally_file *file;
 	struct output output;
+	char *csv_header;  /* the names of the first report's columns */
 	int record_status; /* a sink cannot return it */
 };
 
@@ -76,12 +79,28 @@ static int open_output(struct output *output)
 	return output->stream ? 0 : output_open(output);
 }
 
+static bool has_given_up(const struct rendering *rendering)
+{
+	return rendering->record_status || rendering->output.reader_left;
+}
+
+/* A sink cannot stop the reader, and a pipe may never end by itself. */
+static void end_input(const struct rendering *rendering)
+{
+	int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+
+	if (nothing < 0)
+		return;
+	dup2(nothing, rendering->fd);
+	close(nothing);
+}
+
 static void take_record(void *context, const struct ktally_record *record)
 {
 	struct rendering *rendering = context;
 	struct output *output = &rendering->output;
 
-	if (rendering->record_status || output->reader_left || (!record && !output->stream))
+	if (has_given_up(rendering) || (!record && !output->stream))
 		return;
 	if (record && !(output->options.flags & KTALLY_WRITE_RECORDS) &&
 	    output_has_format(output->request, "csv"))
@@ -94,6 +113,8 @@ static void take_record(void *context, const struct ktally_record *record)
 		rendering->record_status = open_output(output);
 	if (!rendering->record_status)
 		rendering->record_status = output_write_record(output, record);
+	if (has_given_up(rendering))
+		end_input(rendering);
 }
 
 static int open_file(struct rendering *rendering)
@@ -125,7 +146,38 @@ static int open_file(struct rendering *rendering)
 				"format needs; record with ktally profile --format perf",
 				rendering->name);
 	return output_expect(&rendering->output,
-			     contents | (request->records ? KTALLY_WRITE_RECORDS : 0));
+			     contents | (settings->samples ? KTALLY_WRITE_RECORDS : 0));
+}
+
+/* Files may have been joined, and CSV has one header. */
+static int check_csv_header(struct rendering *rendering, const struct ktally_report *report)
+{
+	const struct ktally_row *total = ktally_report_total(report);
+	const struct ktally_column *column;
+	struct option_list names = {0};
+	const char *problem = option_set_list(&names, ktally_report_kind(report));
+
+	for (size_t i = 0; !problem && (column = ktally_report_key(report, i)); i++)
+		problem = option_set_list(&names, column->name);
+	for (size_t i = 0; !problem && (column = ktally_report_column(report, i)); i++)
+		problem = option_set_list(&names, column->name);
+	if (!problem && total && total->histogram)
+		problem = option_set_list(&names, "histogram");
+
+	/* What stands in for a missing final report has no rows, and so fits any header. */
+	bool differs = !problem && rendering->csv_header && ktally_report_row_count(report) &&
+		       strcmp(rendering->csv_header, names.text) != 0;
+
+	if (rendering->csv_header)
+		free(names.text);
+	else
+		rendering->csv_header = names.text;
+	if (differs)
+		return complain(STATUS_USAGE,
+				"%s has reports with different columns, which one CSV file cannot "
+				"hold; convert them one by one",
+				rendering->name);
+	return problem ? complain_memory() : 0;
 }
 
 static int write_report(struct rendering *rendering, struct ktally_report *report)
@@ -138,8 +190,12 @@ static int write_report(struct rendering *rendering, struct ktally_report *repor
 	if (request->sort && ktally_report_sort(report, request->sort, &error))
 		return complain_library(&error);
 
-	int status = open_output(output);
+	bool is_table = output_has_format(request, "csv") &&
+			!(output->options.flags & KTALLY_WRITE_RECORDS);
+	int status = is_table ? check_csv_header(rendering, report) : 0;
 
+	if (!status)
+		status = open_output(output);
 	if (!status)
 		status = output_write(output, report, final ? KTALLY_TOTAL : KTALLY_INTERVAL);
 	return !status && final && !output->reader_left ? output_review(output, report) : status;
@@ -150,15 +206,17 @@ static int render(struct rendering *rendering)
 	struct ktally_error error;
 	int status = 0;
 
-	while (!status && !rendering->output.reader_left) {
+	for (bool more = true; more && !status && !has_given_up(rendering);) {
 		struct ktally_report *report;
+		int err = ktally_file_read(rendering->file, &report, &error);
 
-		if (ktally_file_read(rendering->file, &report, &error))
-			return complain_file(rendering, &error);
-		if (!report)
-			return rendering->record_status;
-		status = rendering->record_status ? rendering->record_status
-						  : write_report(rendering, report);
+		if (has_given_up(rendering))
+			status = rendering->record_status;
+		else if (err)
+			status = complain_file(rendering, &error);
+		else if (report)
+			status = write_report(rendering, report);
+		more = report;
 		ktally_report_free(report);
 	}
 	return status;
@@ -168,7 +226,7 @@ static int run_report(struct request *request)
 {
 	struct rendering rendering = {.settings = (struct report_settings *)request, .fd = -1};
 
-	request->records |= output_ends_with_report(request);
+	request->records = rendering.settings->samples || output_ends_with_report(request);
 	request->contents = ANY_CONTENTS;
 
 	int status = output_prepare(&rendering.output, request);
@@ -182,6 +240,7 @@ static int run_report(struct request *request)
 	if (!status)
 		status = render(&rendering);
 	status = output_close(&rendering.output, status);
+	free(rendering.csv_header);
 	ktally_file_close(rendering.file);
 	if (rendering.fd > STDIN_FILENO)
 		close(rendering.fd);
@@ -194,7 +253,7 @@ static const struct option_spec perf_data_specs[] = {
 	{"branches", 0, NULL, option_set_flag, FIELD(branches),
 	 "the hottest and most mispredicted branches"},
 	{"spe", 0, NULL, option_set_flag, FIELD(spe), "Arm SPE's latencies and data sources"},
-	{"samples", 0, NULL, option_set_flag, FIELD(request.records),
+	{"samples", 0, NULL, option_set_flag, FIELD(samples),
 	 "write a record for each sample, then the report"},
 	{"symbols", 0, "HOW", option_set_text, FIELD(request.symbols),
 	 "dwarf (the default: functions, inlining and lines), elf (functions), or none"},

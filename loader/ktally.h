@@ -440,13 +440,14 @@ struct ktally_file_options {
 int ktally_file_open(int fd, const struct ktally_file_options *options, struct ktally_file **file,
 		     struct ktally_error *error);
 /*
- * What reading will give, as KTALLY_WRITE_ flags. Call it before the first read: it looks ahead in
+ * The KTALLY_WRITE_ flags that suit the file. Call it before the first read: it looks ahead in
  * saved reports, and in a pipe can judge by the first of them alone.
  */
 uint32_t ktally_file_contents(struct ktally_file *file);
 /*
- * Reads on to the next report, which is yours; NULL at the end. A perf.data file makes one. Damage
- * is not a failure once anything was whole: the last report has the loss "damaged" and a note.
+ * Reads on to the next report, which is yours, and sorted; NULL at the end. A perf.data file makes
+ * one. Damage is not a failure once anything was whole: the last report has the loss "damaged" and
+ * a note.
  */
 int ktally_file_read(struct ktally_file *file, struct ktally_report **report,
 		     struct ktally_error *error);

@@ -89,12 +89,21 @@ static void write_branches(struct feed *feed, const struct ktally_record *record
 	end_list(feed);
 }
 
+/* A saved sample has lost its `event`, but not the key. */
+static bool is_sample(const struct ktally_record *record)
+{
+	for (size_t i = 0; i < record->key_count; i++)
+		if (strcmp(record->keys[i].column->name, "event") == 0)
+			return true;
+	return record->event;
+}
+
 void csv_write_record(struct feed *feed, const struct ktally_record *record)
 {
 	struct buffer *out = &feed->out;
 
 	if (!feed->csv.has_header) {
-		feed->csv.has_branches = record->event || record->branches;
+		feed->csv.has_branches = is_sample(record) || record->branches;
 		write_header(feed);
 		write_loss(feed);
 	}

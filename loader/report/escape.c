@@ -121,7 +121,7 @@ void escape_json(struct buffer *out, const char *text)
 	while (*(text = add_plain(out, text))) {
 		struct character character = decode(text);
 
-		if (is_unsafe(character)) {
+		if (is_unsafe(character) || character.code == 0xfffd) {
 			uint32_t code = character.code == INVALID ? 0xfffd : character.code;
 
 			buffer_text(out, "\\u");

@@ -37,8 +37,9 @@ struct feed {
 	const char *refusal;   /* why the format could not take what it was just given */
 	struct layout layout;
 	int64_t opened_ns;
-	bool started; /* a record or a report has been written */
-	bool ended;   /* the format allows nothing more */
+	bool started;		   /* a record or a report has been written */
+	bool ended;		   /* the format allows nothing more */
+	struct buffer json_fields; /* as last described */
 	struct text_memory text;
 	struct csv_memory csv;
 	struct timeline_memory timeline;

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* One JSON object per record, on one line. */
+#include <stdlib.h>
+
 #include "report/json.h"
 
 static void write_fields(struct feed *feed, const struct ktally_record *record, size_t first,
@@ -26,6 +28,36 @@ static void write_branches(struct buffer *out, const struct ktally_record *recor
 	buffer_text(out, "]");
 }
 
+static void describe_list(struct buffer *out, const struct ktally_field *fields, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		json_separate(out);
+		buffer_text(out, "{");
+		json_member_text(out, "name", fields[i].column->name);
+		json_member_text(out, "unit", fields[i].column->unit ?: "");
+		json_member_raw(out, "annotation",
+				fields[i].column->annotation ? "true}" : "false}");
+	}
+}
+
+/* Units and left-out fields, which other formats need: said once, and again if they change. */
+static void describe_fields(struct feed *feed, const struct ktally_record *record)
+{
+	struct buffer text = {0}, *last = &feed->json_fields;
+
+	buffer_text(&text, ", \"fields\": {\"key\": [");
+	describe_list(&text, record->keys, record->key_count);
+	buffer_text(&text, "], \"values\": [");
+	describe_list(&text, record->values, record->value_count);
+	buffer_text(&text, "]}");
+	feed->out.failed |= text.failed;
+	if (strcmp(buffer_string(&text), buffer_string(last)) != 0)
+		buffer_add(&feed->out, text.bytes, text.length);
+	free(last->bytes);
+	*last = text;
+	feed->layout.described = true;
+}
+
 void json_write_record(struct feed *feed, const struct ktally_record *record)
 {
 	struct buffer *out = &feed->out;
@@ -44,5 +76,7 @@ void json_write_record(struct feed *feed, const struct ktally_record *record)
 	buffer_text(out, "]");
 	if (record->branches)
 		write_branches(out, record);
+	if (!feed->layout.described)
+		describe_fields(feed, record);
 	buffer_text(out, "}\n");
 }

@@ -40,6 +40,7 @@ struct layout {
 	size_t count;
 	size_t places[ROLE_NONE]; /* in `fields`; `count` for a role that none has */
 	struct buffer labels;
+	bool described; /* JSON has made sure that its reader knows these fields */
 };
 
 #define CLASH_PREFIX "field_"

@@ -20,7 +20,9 @@ struct ktally_report {
 	int64_t start_ns;
 	int64_t end_ns;
 	bool final;
-	size_t main_column; /* what rows are sorted by, and whose share text shows */
+	bool sums_intervals; /* of a saved report: its file had intervals before it */
+	size_t rows_omitted; /* ...and what --top had cut */
+	size_t main_column;  /* what rows are sorted by, and whose share text shows */
 	const struct ktally_column *sorted_by; /* the value that a sort named, or NULL */
 	struct ktally_column *keys;
 	size_t key_count;

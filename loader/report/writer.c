@@ -187,6 +187,7 @@ int ktally_write(struct ktally_writer *writer, const struct ktally_report *repor
 	struct page page = {
 		.report = report,
 		.options = &writer->options,
+		.rows_omitted = report->rows_omitted,
 		.first = !feed->started,
 		.out = &feed->out,
 		.feed = feed,
@@ -271,6 +272,7 @@ void ktally_writer_close(struct ktally_writer *writer)
 	layout_free(&writer->feed.layout);
 	dict_clear(&writer->feed.timeline.named);
 	free(writer->feed.out.bytes);
+	free(writer->feed.json_fields.bytes);
 	free(writer->feed.scratch.bytes);
 	free(writer->feed.head.bytes);
 	perf_data_free(writer->feed.perf);

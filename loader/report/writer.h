@@ -43,5 +43,5 @@ static inline double row_coverage(const struct ktally_row *row, size_t column)
 static inline bool page_sums_intervals(const struct page *page)
 {
 	return page->report->total && page->report->final &&
-	       (page->options->flags & KTALLY_WRITE_INTERVALS);
+	       (page->report->sums_intervals || (page->options->flags & KTALLY_WRITE_INTERVALS));
 }

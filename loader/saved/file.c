@@ -111,7 +111,18 @@ int ktally_file_read(struct ktally_file *file, struct ktally_report **report,
 		     struct ktally_error *error)
 {
 	*report = NULL;
-	return file->format->read(file->reader, report, error);
+
+	int err = file->format->read(file->reader, report, error);
+
+	/* A saved report keeps the order that it was written in. */
+	if (err || !*report || file->format != &perf_data_format)
+		return err;
+	err = ktally_report_sort(*report, NULL, error);
+	if (err) {
+		ktally_report_free(*report);
+		*report = NULL;
+	}
+	return err;
 }
 
 void ktally_file_close(struct ktally_file *file)
