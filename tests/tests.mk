@@ -15,7 +15,7 @@ WORKLOADS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/workloads/*.c))
 
 .PHONY: test test-unit test-kernel host-suites workloads kernel-test-programs
 
-include scripts/packages.mk tests/workloads/timed/timed.mk
+include scripts/packages.mk tests/workloads/timed/timed.mk tests/workloads/profiled/profiled.mk
 
 $(UNIT_OBJECTS) $(KERNEL_OBJECTS): | $(BUILD)/found/build $(BUILD)/found/test
 $(WORKLOADS): | $(BUILD)/found/build
@@ -38,7 +38,7 @@ $(WORKLOADS): $(BUILD)/workloads/%: tests/workloads/%.c $(wildcard tests/workloa
 	$(call step,CC)$(CC) $(BASE_FLAGS) -Itests $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -static -pthread \
 		$< -o $@
 
-workloads: $(WORKLOADS) $(TIMED_WORKLOADS)
+workloads: $(WORKLOADS) $(TIMED_WORKLOADS) $(PROFILED_WORKLOADS)
 kernel-test-programs: $(BUILD)/ktally $(KERNEL_TESTS) workloads
 
 # Suites named guest_* change the whole machine, so no FILTER selects them here.
