@@ -18,7 +18,7 @@ Test(profile_hooks, stack_copies_are_unwound)
 	json_object *report = run_report("profile -e cpu-clock -F 199 -- busy-static split 400");
 
 	/* A kernel on which BPF cannot copy a stack says so. */
-	if (strstr(printed_notes(report), "frame pointers"))
+	if (strstr(printed_notes(report), "follow frame pointers alone"))
 		expect_between(profiled_samples(report, "*;leaf;*"), 10, INT64_MAX);
 	else
 		expect_whole_stacks(report);

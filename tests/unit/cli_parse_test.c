@@ -16,6 +16,18 @@ static int64_t seconds_by_default(const char *text)
 	return parse_duration(text, PARSE_SECOND_NS, &duration_ns) ? duration_ns : REFUSED;
 }
 
+Test(cli_parse, sizes)
+{
+	static const char *const bad[] = {"", "K", "-1", "1.5K", "8M", "8K 1", "99999999999"};
+	uint64_t bytes;
+
+	cr_expect(parse_size("8192", &bytes) && bytes == 8192);
+	cr_expect(parse_size("32K", &bytes) && bytes == 32768);
+	cr_expect(parse_size(" 16 kib ", &bytes) && bytes == 16384);
+	for (size_t i = 0; i < sizeof(bad) / sizeof(*bad); i++)
+		cr_expect_not(parse_size(bad[i], &bytes), "%s", bad[i]);
+}
+
 Test(cli_parse, durations_take_units_fractions_case_and_spaces)
 {
 	static const struct {

@@ -173,11 +173,16 @@ Test(records, json)
 {
 	open_writer("json", 0);
 	put_record();
-	EXPECT_OUTPUT("{\"schema\": 1, \"kind\": \"record\", \"time_ns\": 1766664001000002003, "
-		      "\"key\": {\"pid\": 7, \"tid\": 8, \"comm\": \"cat\", \"cpu\": 1, "
-		      "\"cgroup\": \"/web\", \"abi\": \"x86_64\"}, "
-		      "\"values\": {\"duration_ns\": 12345678, \"result\": -2, \"errno\": "
-		      "\"ENOENT\", \"arg0\": 3, \"arg1\": 18446744073709551615}, \"stack\": []}\n");
+	EXPECT_PART("{\"schema\": 1, \"kind\": \"record\", \"time_ns\": 1766664001000002003, "
+		    "\"key\": {\"pid\": 7, \"tid\": 8, \"comm\": \"cat\", \"cpu\": 1, "
+		    "\"cgroup\": \"/web\", \"abi\": \"x86_64\"}, "
+		    "\"values\": {\"duration_ns\": 12345678, \"result\": -2, \"errno\": "
+		    "\"ENOENT\", \"arg0\": 3, \"arg1\": 18446744073709551615}, \"stack\": [], "
+		    "\"fields\": {\"key\": [{\"name\": \"pid\", \"unit\": \"\", \"annotation\": "
+		    "false}, ");
+	EXPECT_PART("{\"name\": \"arg1\", \"unit\": \"hex\", \"annotation\": false}]}}\n");
+	put_record();
+	EXPECT_PART("\"stack\": []}\n");
 	make_tracepoint_hit();
 	add_stack();
 	keys[PID].value = value_text(NULL);
@@ -185,7 +190,8 @@ Test(records, json)
 	EXPECT_PART("{\"pid\": null, ");
 	EXPECT_PART(
 		"{\"pid\": 9, \"mask\": [-1, 2], \"result\": \"a b\"}, \"stack\": [{\"address\": "
-		"\"0xffffffff81000000\", \"kernel\": true}, {\"address\": \"0x401000\"}]}\n");
+		"\"0xffffffff81000000\", \"kernel\": true}, {\"address\": \"0x401000\"}], "
+		"\"fields\": ");
 }
 
 Test(records, text)
