@@ -148,6 +148,9 @@ struct ktally_value saved_scalar(struct flaw *flaw, json_object *value, const ch
 	case json_type_string:
 		return value_text(json_object_get_string(value));
 	case json_type_double:
+		/* Ids and raw words are never fractions, however a program has respelled them. */
+		if (is_whole(value) && (!*unit || strcmp(unit, "hex") == 0))
+			return value_integer(json_object_get_int64(value));
 		return value_real(json_object_get_double(value));
 	case json_type_int:
 		/* jq writes 1.0 as 1. */

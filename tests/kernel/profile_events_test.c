@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* Sampling on events whose counts are known. A period's remainder is per CPU, hence --pin. */
+/*
+ * Sampling on events whose counts are known. A period runs on each CPU for all its tasks, so every
+ * turn that another task takes there can move the count by one.
+ */
 #include "profiled.h"
 
 #define FAULT_PATH "*;main;faults;store;*"
@@ -12,9 +15,11 @@ Test(profile_events, period_gives_a_known_count)
 		run_report("profile -e page-faults --period 10 --pin %d -- busy-pie faults 3000",
 			   sandbox.last_cpu);
 
-	expect_equal(profiled_samples(report, FAULT_PATH), 300);
-	expect_equal(profiled_weight(report, FAULT_PATH, NULL), 3000);
+	expect_between(profiled_samples(report, FAULT_PATH), 290, 310);
+	expect_equal(profiled_weight(report, FAULT_PATH, NULL), 10 * profiled_samples(report, FAULT_PATH));
 	expect_no_loss(report);
+	report = run_report("profile -e page-faults --period 1 -- busy-pie faults 300");
+	expect_equal(profiled_samples(report, FAULT_PATH), 300);
 }
 
 Test(profile_events, tracepoint_gives_every_hit)
@@ -31,10 +36,13 @@ Test(profile_events, each_event_has_its_own_period)
 		run_report("profile -e page-faults/period=20/,minor-faults/period=50/ --pin %d -- "
 			   "busy-pie faults 3000",
 			   sandbox.last_cpu);
+	json_object *often = printed_row(report, "function=store event=page-faults/period=20/");
+	json_object *seldom = printed_row(report, "function=store event=minor-faults/period=50/");
 
-	expect_equal(printed_count(report, "function=store"), 2);
-	expect_equal(profiled_samples(report, FAULT_PATH), 3000 / 20 + 3000 / 50);
-	expect_equal(printed_sum(report, "weight", "function=store"), 2 * INT64_C(3000));
+	expect_between(printed_value(often, "samples"), 140, 160);
+	expect_between(printed_value(seldom, "samples"), 50, 70);
+	expect_equal(printed_value(often, "weight"), 20 * printed_value(often, "samples"));
+	expect_equal(printed_value(seldom, "weight"), 50 * printed_value(seldom, "samples"));
 }
 
 Test(profile_events, user_only_and_kernel_only)

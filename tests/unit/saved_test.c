@@ -276,8 +276,8 @@ static const char *rendered(const char *saved, const char *format)
 
 #define expect_in(text, part)                                                                      \
 	do {                                                                                       \
-		const char *whole = (text) ?: error.message;                                       \
-		cr_expect(strstr(whole, part), "\"%s\" is not in:\n%.1500s", part, whole);         \
+		const char *shown = (text) ?: error.message;                                       \
+		cr_expect(strstr(shown, part), "\"%s\" is not in:\n%.1500s", part, shown);         \
 	} while (0)
 
 #define expect_refused(saved, expected, part)                                                      \
@@ -350,7 +350,7 @@ Test(saved, records_without_their_description_keep_one_csv_header)
 {
 	const char *saved = "{\"schema\": 1, \"kind\": \"record\", \"time_ns\": 1, \"key\": "
 			    "{\"syscall\": \"read\"},"
-			    " \"values\": {\"duration_ns\": 1500, \"result\": 0, \"arg0\": 255}}\n"
+			    " \"values\": {\"duration_ns\": 1500, \"result\": 0, \"arg0\": 2.55e2}}\n"
 			    "{\"schema\": 1, \"kind\": \"record\", \"time_ns\": 2, \"key\": "
 			    "{\"syscall\": \"read\"},"
 			    " \"values\": {\"duration_ns\": 9, \"result\": -2, \"errno\": "
