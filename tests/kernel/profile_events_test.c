@@ -16,7 +16,8 @@ Test(profile_events, period_gives_a_known_count)
 			   sandbox.last_cpu);
 
 	expect_between(profiled_samples(report, FAULT_PATH), 290, 310);
-	expect_equal(profiled_weight(report, FAULT_PATH, NULL), 10 * profiled_samples(report, FAULT_PATH));
+	expect_equal(profiled_weight(report, FAULT_PATH, NULL),
+		     10 * profiled_samples(report, FAULT_PATH));
 	expect_no_loss(report);
 	report = run_report("profile -e page-faults --period 1 -- busy-pie faults 300");
 	expect_equal(profiled_samples(report, FAULT_PATH), 300);

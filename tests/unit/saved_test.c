@@ -348,13 +348,14 @@ Test(saved, report_without_keys_or_main_is_read)
 
 Test(saved, records_without_their_description_keep_one_csv_header)
 {
-	const char *saved = "{\"schema\": 1, \"kind\": \"record\", \"time_ns\": 1, \"key\": "
-			    "{\"syscall\": \"read\"},"
-			    " \"values\": {\"duration_ns\": 1500, \"result\": 0, \"arg0\": 2.55e2}}\n"
-			    "{\"schema\": 1, \"kind\": \"record\", \"time_ns\": 2, \"key\": "
-			    "{\"syscall\": \"read\"},"
-			    " \"values\": {\"duration_ns\": 9, \"result\": -2, \"errno\": "
-			    "\"ENOENT\", \"arg0\": 1}}\n";
+	const char *saved =
+		"{\"schema\": 1, \"kind\": \"record\", \"time_ns\": 1, \"key\": "
+		"{\"syscall\": \"read\"},"
+		" \"values\": {\"duration_ns\": 1500, \"result\": 0, \"arg0\": 2.55e2}}\n"
+		"{\"schema\": 1, \"kind\": \"record\", \"time_ns\": 2, \"key\": "
+		"{\"syscall\": \"read\"},"
+		" \"values\": {\"duration_ns\": 9, \"result\": -2, \"errno\": "
+		"\"ENOENT\", \"arg0\": 1}}\n";
 
 	expect_in(rendered(saved, "csv"), "\n1,read,1500,,0,,255,,0\n2,read,9,,-2,ENOENT,1,,0\n");
 	expect_in(rendered(saved, "text"), "read(0xff) = 0  1.50 us");
