@@ -94,7 +94,7 @@ static int seek_object(struct objects *objects, struct ktally_error *error)
 			objects->skipping = false;
 		/* Files that were joined have a mark in front of each part. */
 		if (!objects->skipping && !is_space(byte) &&
-		    !memchr(BYTE_ORDER_MARK, byte, strlen(BYTE_ORDER_MARK)))
+		    !(byte && strchr(BYTE_ORDER_MARK, byte)))
 			break;
 		advance(objects);
 		objects->ended =

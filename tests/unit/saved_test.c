@@ -403,6 +403,7 @@ Test(saved, damage_is_stepped_over_and_told_with_its_line)
 	const char *text =
 		rendered(COUNT_LINE("false") "{\"schema\": 1, \"ki\n" COUNT_LINE("true"), "json");
 
+	cr_assert(text, "%s", error.message);
 	expect_in(text, "\"lost\": {\"damaged\": 1}");
 	expect_in(text, "line 2 is cut short");
 	expect_in(strchr(text, '\n'), "\"final\": true, \"keys\": [{\"name\": \"comm\"");
