@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* What a recording says about itself: in sections after a file's data, or in a pipe's records. */
 #include <stdlib.h>
+#include <sys/utsname.h>
 
 #include "base/text.h"
 #include "perfdata/recording.h"
@@ -23,6 +24,40 @@ static void take_arch(struct recording *recording, const char *arch)
 		recording->spaces_options.machine = MACHINE_ARM64;
 	else
 		snprintf(recording->foreign_arch, sizeof(recording->foreign_arch), "%s", arch);
+}
+
+static void take_uname(struct provenance *provenance, uint64_t feature, const char *recorded)
+{
+	struct utsname ours;
+
+	if (!recorded || uname(&ours))
+		return;
+	if (feature == FEATURE_RELEASE) {
+		provenance->this_release = !strcmp(recorded, ours.release);
+		return;
+	}
+	provenance->this_host = !strcmp(recorded, ours.nodename);
+	provenance->other_host = !provenance->this_host;
+}
+
+/* Takes over the module. */
+static int expect_running(struct spaces *spaces, const char *path, struct module *module)
+{
+	int err;
+
+	if (!module)
+		return -ENOMEM;
+	err = spaces_expect(spaces, path, module_build_id(module));
+	module_close(module);
+	return err;
+}
+
+int feature_assume_kernel(struct recording *recording)
+{
+	if (!recording->provenance.this_host || !recording->provenance.this_release)
+		return 0;
+	return expect_running(recording->spaces, "[kernel.kallsyms]", module_of_kernel(0))
+		       ?: expect_running(recording->spaces, "[vdso]", module_of_vdso(0));
 }
 
 /* On arm64 it is the MIDR. */
@@ -89,6 +124,7 @@ static int take_build_id(struct recording *recording, uint16_t misc, struct curs
 		snprintf(hex + 2 * i, 3, "%02x", id[i]);
 	if (!size)
 		return 0;
+	recording->provenance.has_build_ids = true;
 	return samples_prepare(recording) ?: spaces_expect(recording->spaces, path, hex);
 }
 
@@ -121,6 +157,8 @@ int feature_take(struct recording *recording, uint64_t feature, struct cursor co
 		return 0;
 	if (feature == FEATURE_ARCH)
 		take_arch(recording, take_string(&contents));
+	else if (feature == FEATURE_HOST || feature == FEATURE_RELEASE)
+		take_uname(&recording->provenance, feature, take_string(&contents));
 	else if (feature == FEATURE_CPUID)
 		take_cpuid(recording, take_string(&contents));
 	else if (feature == FEATURE_EVENT_NAMES)

@@ -123,9 +123,10 @@ static bool ends_whole(struct recording *recording, const struct file_header *he
 
 static int read_features(struct recording *recording, const struct file_header *header)
 {
-	/* The architecture comes first, since build ids are kept by what needs it. */
-	static const enum feature wanted[] = {FEATURE_ARCH, FEATURE_CPUID, FEATURE_EVENT_NAMES,
-					      FEATURE_CLOCK, FEATURE_BUILD_IDS};
+	/* Build ids come last, since what keeps them has to know the machine. */
+	static const enum feature wanted[] = {
+		FEATURE_ARCH,	     FEATURE_HOST,  FEATURE_RELEASE,  FEATURE_CPUID,
+		FEATURE_EVENT_NAMES, FEATURE_CLOCK, FEATURE_BUILD_IDS};
 	bool whole;
 	uint8_t last;
 

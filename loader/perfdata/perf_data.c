@@ -2,6 +2,7 @@
 /* perf.data as a format of ktally_file_open(): its options and life cycle. */
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
 #include "perfdata/recording.h"
@@ -54,8 +55,8 @@ static int choose_keys(struct recording *recording, const char *by)
 			  key == KEY_COMM || key == KEY_CPU;
 	if (!usable)
 		return fail(recording->error, EINVAL,
-			    "cannot cut a perf.data file by \"%s\": its samples name no target, "
-			    "container or topology; --by takes process, thread, comm, cpu and line",
+			    "cannot cut a perf.data file by \"%s\"; its samples have only the keys "
+			    "process, thread, comm, cpu and line",
 			    by);
 	return 0;
 }
@@ -84,6 +85,20 @@ static int make_target(struct recording *recording, const struct ktally_file_opt
 	return target->topology.places ? 0 : -ENOMEM;
 }
 
+static int take_root(struct recording *recording, const char *root)
+{
+	struct stat info;
+	int cause = stat(root, &info) ? errno : S_ISDIR(info.st_mode) ? 0 : ENOTDIR;
+
+	if (cause)
+		return fail(recording->error, EINVAL,
+			    "cannot use --root \"%s\": %s; name the directory that stands for the "
+			    "recorded machine's /",
+			    root, strerror(cause));
+	recording->spaces_options.root = recording->root = strdup(root);
+	return recording->root ? 0 : -ENOMEM;
+}
+
 static int take_options(struct recording *recording, const struct ktally_file_options *options)
 {
 	if (options->flags & KTALLY_FILE_BRANCHES && options->flags & KTALLY_FILE_SPE)
@@ -98,9 +113,10 @@ static int take_options(struct recording *recording, const struct ktally_file_op
 	recording->sink_context = options->sink_context;
 	recording->spaces_options.machine = THIS_MACHINE;
 	if (options->root) {
-		recording->spaces_options.root = recording->root = strdup(options->root);
-		if (!recording->root)
-			return -ENOMEM;
+		int err = take_root(recording, options->root);
+
+		if (err)
+			return err;
 	}
 	return symbol_mode_parse(&recording->spaces_options.symbols, options->symbols,
 				 recording->error)

@@ -35,6 +35,8 @@ enum tool_record {
 
 enum feature {
 	FEATURE_BUILD_IDS = 2,
+	FEATURE_HOST = 3,
+	FEATURE_RELEASE = 4,
 	FEATURE_ARCH = 6,
 	FEATURE_CPUID = 9,
 	FEATURE_EVENT_NAMES = 12,
@@ -72,6 +74,14 @@ struct recorded_losses {
 	char first_damage[200];
 };
 
+/* Without build ids, this is all that tells whether the code here is the recorded one. */
+struct provenance {
+	bool this_host; /* both are false if the recording does not say */
+	bool other_host;
+	bool this_release;
+	bool has_build_ids;
+};
+
 struct unpacker {
 	ZSTD_DStream *stream;
 	uint8_t *bytes;
@@ -96,6 +106,7 @@ struct recording {
 	struct attrs attrs;
 	char foreign_arch[32]; /* empty unless its stacks cannot be unwound */
 	int64_t epoch_ns;      /* from perf's clock to the date, or 0 */
+	struct provenance provenance;
 	struct unpacker unpacker;
 	struct queue queue;
 	struct aux_trace aux;
@@ -115,6 +126,7 @@ struct recording {
 	uint64_t first_time;
 	uint64_t last_time;
 	bool unflushed; /* the sink has had records since its last NULL */
+	bool lacks_cpu; /* some sample does */
 	bool view_checked;
 	bool reported;
 };
@@ -130,6 +142,8 @@ int header_read(struct recording *recording, const struct input *input);
 /* features.c */
 int feature_take(struct recording *recording, uint64_t feature, struct cursor contents);
 int feature_take_build_ids(struct recording *recording, struct cursor records);
+/* Takes the running kernel for the recorded one if host and release agree, unless an id follows. */
+int feature_assume_kernel(struct recording *recording);
 
 /* scan.c. Reads to the end. */
 int scan_records(struct recording *recording);

@@ -74,6 +74,8 @@ static int take_news(struct recording *recording, const struct perf_event_header
 	switch (record->type) {
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
+		recording->provenance.has_build_ids |=
+			record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID;
 		recording->lost.late_news += origin.time && origin.time < recording->now;
 		return pass_on(recording, record);
 	case PERF_RECORD_COMM:

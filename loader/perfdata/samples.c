@@ -18,7 +18,8 @@ int samples_prepare(struct recording *recording)
 	err = spaces_create(&recording->spaces, &recording->spaces_options);
 	recording->folder_options.spaces = recording->spaces;
 	if (!err)
-		err = folder_create(&recording->folder, &recording->folder_options);
+		err = feature_assume_kernel(recording)
+			      ?: folder_create(&recording->folder, &recording->folder_options);
 	if (!err)
 		err = ledger_init(&recording->ledger, &recording->target,
 				  folder_sums_type(recording->folder));
@@ -151,6 +152,7 @@ int samples_add(struct recording *recording, const struct origin *origin, struct
 	if (err)
 		return err;
 	count(recording, origin->time);
+	recording->lacks_cpu |= origin->cpu == NO_ID;
 	sample->event = origin->event->folder_index;
 	owner = owner_of(&recording->target.keys, thread, origin->cpu);
 	err = folder_add(recording->folder, &recording->ledger, &owner, sample,

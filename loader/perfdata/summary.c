@@ -25,6 +25,13 @@ static void add_losses(const struct recording *recording, struct ktally_report *
 	losses_show(report, &ours, &none);
 }
 
+static bool names_are_unchecked(const struct recording *recording)
+{
+	return recording->provenance.other_host && !recording->provenance.has_build_ids &&
+	       !recording->root && recording->samples &&
+	       recording->spaces_options.symbols != SYMBOLS_NONE;
+}
+
 static void add_notes(const struct recording *recording, struct ktally_report *report)
 {
 	const struct recorded_losses *lost = &recording->lost;
@@ -55,6 +62,11 @@ static void add_notes(const struct recording *recording, struct ktally_report *r
 		note(report,
 		     "this was recorded on %s; only x86-64 and arm64 code is named and unwound",
 		     recording->foreign_arch);
+	if (names_are_unchecked(recording))
+		note(report, "this was recorded on another host without build ids, so names from "
+			     "this machine's files may be wrong; give that host's with --root");
+	if (recording->lacks_cpu && recording->target.keys.by[KEY_CPU])
+		note(report, "these samples do not name their CPU; record with --sample-cpu");
 	if (!recording->samples)
 		note(report, "the recording has no samples");
 }

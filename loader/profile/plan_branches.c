@@ -7,6 +7,11 @@
 #include "profile/plan_parts.h"
 
 #define BRANCH_COUNTERS (1U << 19) /* newer than the oldest headers that we build with */
+/* These say what a record holds, and select no branch. */
+#define DETAILS                                                                                    \
+	(PERF_SAMPLE_BRANCH_NO_FLAGS | PERF_SAMPLE_BRANCH_NO_CYCLES |                              \
+	 PERF_SAMPLE_BRANCH_TYPE_SAVE | PERF_SAMPLE_BRANCH_HW_INDEX |                              \
+	 PERF_SAMPLE_BRANCH_PRIV_SAVE | BRANCH_COUNTERS)
 
 static const struct {
 	const char *names[2];
@@ -76,7 +81,7 @@ int plan_parse_branches(const struct planner *planner)
 				    item, nearest_hint(&word));
 		filter |= bit;
 	}
-	if (!(filter & ~(uint64_t)PERF_SAMPLE_BRANCH_PLM_ALL))
+	if (!(filter & ~(uint64_t)(PERF_SAMPLE_BRANCH_PLM_ALL | DETAILS)))
 		return fail(planner->error, EINVAL,
 			    "--branches names no kind of branch; add one, as in any,user");
 	planner->plan->branch_filter = filter;

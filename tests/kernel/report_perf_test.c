@@ -49,6 +49,7 @@ Test(report_perf, compressed_stack_copies_are_unwound)
 	record(FAULTS "-z --call-graph dwarf", "bare");
 	expect_split(child_output("ktally report perf.data --format folded"), "bare");
 	expect_no_loss(run_once("ktally report perf.data"));
+	cr_expect(strstr(child_output("ktally report perf.data --by cpu"), "--sample-cpu"));
 }
 
 Test(report_perf, pipe_from_perf)
@@ -57,6 +58,14 @@ Test(report_perf, pipe_from_perf)
 	expect_split(child_output("sh -c '" RECORD FAULTS "--call-graph dwarf -o - faulter bare | "
 				  "ktally report - --format folded'"),
 		     "bare");
+}
+
+Test(report_perf, kernel_is_named_without_build_ids)
+{
+	need_program("perf");
+	cr_expect(strstr(child_output("sh -c '" RECORD "-e sched:sched_switch -g -o - sleep 0.01 | "
+				      "ktally report - --format folded'"),
+			 "schedule_[k]"));
 }
 
 Test(report_perf, group_that_its_leader_samples)

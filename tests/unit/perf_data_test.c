@@ -180,6 +180,28 @@ Test(perf_data, losses_are_counted_once)
 	cr_expect_eq(reading_loss(&reading, "samples"), 2);
 }
 
+Test(perf_data, names_that_nothing_vouches_for_get_a_note)
+{
+	const struct {
+		uint64_t feature;
+		uint32_t size;
+		char name[12];
+	} host = {3, sizeof(host.name), "not/a/host"};
+
+	stream_event(&stream, cpu_clock, 1);
+	add_samples(1);
+	read_all();
+	cr_expect(!reading_notes(&reading, "another host"));
+	stream_record(&stream, 80, 0, &host, sizeof(host));
+	read_all();
+	cr_expect(reading_notes(&reading, "another host"));
+	reading.options.root = "/";
+	read_all();
+	cr_expect(!reading_notes(&reading, "another host"));
+	reading.options.root = "/dev/null";
+	expect_refusal(EINVAL, "Not a directory");
+}
+
 Test(perf_data, rows_past_the_limit_go_to_other)
 {
 	stream_event(&stream, cpu_clock, 1);

@@ -249,6 +249,7 @@ Test(plan, branch_filters)
 	char text[40];
 
 	REFUSED(EINVAL, "no kind of branch", .branches = "user,kernel");
+	REFUSED(EINVAL, "no kind of branch", .branches = "no_flags,save_type,user");
 	REFUSED(EINVAL, "did you mean \"any_call\"", .branches = "anycall");
 	REFUSED(EOPNOTSUPP, "no hardware counters", .branches = "any");
 	make_x86();
