@@ -161,8 +161,8 @@ static int read_file_form(struct recording *recording, uint64_t size)
 		return unreadable(recording, "header");
 	if (has_feature(&header, FEATURE_DIRECTORY))
 		return fail(recording->error, EOPNOTSUPP,
-			    "this is one part of a directory from \"perf record --threads\"; join "
-			    "the parts with \"perf inject -i DIRECTORY -o FILE\"");
+			    "this is one part of a directory from \"perf record --threads\"; read "
+			    "it with \"perf inject -i DIRECTORY | ktally report -\"");
 	err = read_attrs(recording, &header);
 	if (err)
 		return err;

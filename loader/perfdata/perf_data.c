@@ -55,7 +55,7 @@ static int choose_keys(struct recording *recording, const char *by)
 			  key == KEY_COMM || key == KEY_CPU;
 	if (!usable)
 		return fail(recording->error, EINVAL,
-			    "cannot cut a perf.data file by \"%s\"; its samples have only the keys "
+			    "cannot cut a perf.data file by \"%s\"; for its samples, --by takes "
 			    "process, thread, comm, cpu and line",
 			    by);
 	return 0;

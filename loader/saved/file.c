@@ -23,7 +23,10 @@ static int read_start(struct input *input, struct ktally_error *error)
 				   sizeof(input->start) - input->start_size);
 
 		if (got < 0 && errno == EISDIR)
-			return fail(error, EINVAL, "this is a directory; name a file");
+			return fail(
+				error, EINVAL,
+				"this is a directory; name a file, or read one from perf record "
+				"--threads with \"perf inject -i DIRECTORY | ktally report -\"");
 		if (got < 0 && errno != EINTR)
 			return fail(error, errno, "cannot read the file: %s", strerror(errno));
 		if (!got)

@@ -68,6 +68,14 @@ Test(report_perf, kernel_is_named_without_build_ids)
 			 "schedule_[k]"));
 }
 
+Test(report_perf, directory_is_read_as_its_refusal_advises)
+{
+	record(FAULTS "--threads -g", "framed");
+	expect_split(
+		child_output("sh -c 'perf inject -i perf.data | ktally report - --format folded'"),
+		"framed");
+}
+
 Test(report_perf, group_that_its_leader_samples)
 {
 	const char *ours, *perfs;
