@@ -196,11 +196,12 @@ static __always_inline void begin_sleep(void *context, struct task_struct *task,
 		return;
 	remember_sleep(state, task, &owner, now);
 	head = record_begin(context, task, &owner, now, sizeof(struct profile_record));
+	state->meter.stackless = true;
 	if (!head)
 		return;
 	describe_sleep(add_owner(head, task), task, PROFILE_SLEEP, now,
 		       preempted || task_is_runnable(task));
-	record_send(context, head);
+	state->meter.stackless = !record_send(context, head);
 }
 
 /* Two programs, so that the verifier walks each once rather than their product. */
@@ -285,10 +286,11 @@ int profile_seed(struct bpf_iter__task *context)
 			       task_is_runnable(task));
 		draft_send(draft_holding(head)->index);
 	}
-	/* It may have woken since, and even have gone back to sleep. */
+	/* It may have woken since, and even have gone back to sleep or exited. */
 	if (!is_asleep(state))
 		remember_sleep(state, task, &owner, from_ns);
-	if (PEEK_INT(task, on_cpu) && READ_ONCE(state->meter.since_ns) == from_ns)
+	if ((PEEK_INT(task, on_cpu) || has_left_for_good(task)) &&
+	    READ_ONCE(state->meter.since_ns) == from_ns)
 		end_sleep(task, state, bpf_ktime_get_ns());
 	return 0;
 }

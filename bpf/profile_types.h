@@ -76,5 +76,6 @@ struct profile_cpu {
 struct profile_task {
 	__u64 since_ns; /* off the CPU, or 0 */
 	__u64 run_delay;
+	__u64 stackless; /* the record of its start was lost */
 	__u64 owner[OWNER_SHORT_SIZE / sizeof(__u64)];
 };

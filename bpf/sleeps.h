@@ -8,6 +8,8 @@
 #include "profile_types.h"
 #include "stream.h"
 
+#define STATE_DEAD 0x80 /* TASK_DEAD */
+
 struct profile_shared profile_shared;
 
 static __always_inline bool kernel_times_waits(void)
@@ -39,6 +41,14 @@ static __always_inline bool is_asleep(const struct task_state *state)
 	return state && from_ns && READ_ONCE(state->meter.since_ns) >= from_ns;
 }
 
+/* The last sixteenth is for the ends of sleeps that the loader knows of, or they would never end.
+ */
+static __always_inline bool has_room_for_stackless(void)
+{
+	return bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) <
+	       stream.full_bytes + stream.wake_bytes;
+}
+
 static __always_inline void end_sleep(struct task_struct *task, struct task_state *state, __u64 now)
 {
 	__u64 since_ns = state->meter.since_ns;
@@ -47,6 +57,8 @@ static __always_inline void end_sleep(struct task_struct *task, struct task_stat
 	struct owner owner = {};
 
 	state->meter.since_ns = 0;
+	if (state->meter.stackless && !has_room_for_stackless())
+		return;
 	/* The owner that it fell asleep with, so that the loader takes both records or neither. */
 	__builtin_memcpy(&owner, state->meter.owner, OWNER_SHORT_SIZE);
 	head = record_begin(NULL, task, &owner, now, sizeof(*record));
@@ -84,17 +96,23 @@ static __always_inline void remember_sleep(struct task_state *state, struct task
 					   const struct owner *owner, __u64 since_ns)
 {
 	__builtin_memcpy(state->meter.owner, owner, OWNER_SHORT_SIZE);
+	state->meter.stackless = false;
 	state->meter.run_delay = time_waited(task);
 	barrier();
 	WRITE_ONCE(state->meter.since_ns, since_ns);
 }
 
-/* An exiting task may never be back. */
+/* Until its last switch, an exiting task waits and sleeps like any other. */
+static __always_inline bool has_left_for_good(struct task_struct *task)
+{
+	return run_state(task) & STATE_DEAD;
+}
+
 static __always_inline struct task_state *sleeper_if_wanted(struct owner *owner,
 							    struct task_struct *task)
 {
 	if (!owner_select(owner, task) || owner->kind != OWNER_TASK || !stream_wants(owner, task) ||
-	    (PEEK(task, flags) & PF_EXITING))
+	    has_left_for_good(task))
 		return NULL;
 	return task_state_obtain(task);
 }

@@ -84,9 +84,13 @@ static __always_inline struct taken_stack *draft_stack(struct draft *draft)
 			   MAX_TAKEN_FRAMES_SIZE);
 }
 
+/* In the middle of an exec, the registers are the old program's and the memory has no code yet. */
 static __always_inline bool has_user_side(struct task_struct *task)
 {
-	return !(PEEK(task, flags) & (PF_KTHREAD | PF_IO_WORKER)) && PEEK(task, mm);
+	struct mm_struct *memory = PEEK(task, mm);
+
+	return !(PEEK(task, flags) & (PF_KTHREAD | PF_IO_WORKER)) && memory &&
+	       PEEK(memory, end_code);
 }
 
 static __always_inline __u64 image_of(struct task_struct *task)

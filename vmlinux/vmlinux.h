@@ -81,6 +81,7 @@ struct thread_info {
 
 struct mm_struct {
 	unsigned long exec_vm;
+	unsigned long end_code;
 	unsigned long start_stack;
 };
 
