@@ -195,6 +195,9 @@ int stream_start(struct stream *stream, struct ktally_meter *meter, const struct
 	/* By edge, or the reader would come back for every single record. */
 	if (!stream->ring || epoll_ctl(meter->epoll_fd, EPOLL_CTL_ADD, fd, &woken))
 		return fail(error, errno, "cannot map a ring buffer: %s", strerror(errno));
+	/* Before the clock runs, and while no record can pile up. */
+	if (stream->settings.kernel_stacks && spaces_read_kernel_names(stream->stacks.spaces))
+		return fail_memory(error);
 	return stream_has_stacks(stream) ? stream_stacks_start(&stream->stacks, error) : 0;
 }
 

@@ -212,8 +212,12 @@ int stream_stacks_walk(struct stream_stacks *stacks, const struct record_head *h
 	}
 	if (taken->extra == STACK_REGISTERS)
 		copy_sleepers_stack(stacks, head->owner.tid, &copy);
+	raw.whole_copy = copy.size < stacks->copy_bytes;
 	err = spaces_walk(stacks->spaces, &raw, stacks->walk);
-	stacks->walk->cut |= taken->image && !raw.user.copy && !raw.user.chain_depth;
+	if (taken->image && !raw.user.copy && !raw.user.chain_depth) {
+		stacks->walk->cut = true;
+		stacks->walk->cause = CUT_UNREADABLE;
+	}
 	judge_frames(stacks, head, taken->image);
 	return err;
 }

@@ -111,6 +111,8 @@ struct kept_stack *folder_keep(struct folder *folder, const struct walk *walk)
 {
 	const struct step nowhere = {.site = &folder->nowhere};
 
+	if (walk && walk->cut)
+		folder->cuts[walk->cause]++;
 	if (!walk || !walk->depth)
 		return stack_store_hold(&folder->store, &nowhere, 1, walk && walk->cut);
 	return stack_store_hold(&folder->store, walk->steps, walk->depth, walk->cut);

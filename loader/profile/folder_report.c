@@ -231,18 +231,39 @@ static void add_note(void *report, const char *note)
 	report_add_note(report, note);
 }
 
+static const char *commonest_cut(const struct folder *folder)
+{
+	static const char *const advice[CUT_CAUSES] = {
+		[CUT_SHORT_COPY] = "record with a larger --stack-size",
+		[CUT_TOO_DEEP] = "most are deeper than the 1,024 frames that are kept",
+		[CUT_LONG_CHAIN] =
+			"frame pointers end at 127 frames, so record with --unwind dwarf",
+		[CUT_BROKEN_CHAIN] = "most pass through code without frame pointers, so record "
+				     "with --unwind dwarf",
+		[CUT_NO_TABLES] = "most end in code with neither unwind tables nor frame pointers, "
+				  "so build it with -fasynchronous-unwind-tables",
+		[CUT_UNREADABLE] = "for most, the process's stack or code could not be read",
+	};
+	size_t commonest = 0;
+
+	for (size_t i = 1; i < CUT_CAUSES; i++)
+		if (folder->cuts[i] > folder->cuts[commonest])
+			commonest = i;
+	return advice[commonest];
+}
+
 static void add_notes(const struct folder *folder, struct ktally_report *report)
 {
 	double samples = (double)folder->draft->total.self[SUM_SAMPLES];
 	double cut = (double)folder->draft->cut_samples;
 
 	if (cut > CUT_SHARE_WORTH_A_NOTE * samples)
-		report_add_note(report,
-				arena_format(&report->arena,
-					     "%.0f%% of the samples have stacks whose outer frames "
-					     "are missing, so their callers' totals are too low; "
-					     "record with a larger --stack-size",
-					     100 * cut / samples));
+		report_add_note(
+			report,
+			arena_format(&report->arena,
+				     "%.0f%% of the samples have stacks whose outer frames "
+				     "are missing, so their callers' totals are too low; %s",
+				     100 * cut / samples, commonest_cut(folder)));
 	if (folder->options.spaces)
 		spaces_each_note(folder->options.spaces, add_note, report);
 }

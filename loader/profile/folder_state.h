@@ -85,7 +85,8 @@ struct folder {
 	size_t cell_count; /* those with a stack */
 	bool merged;	   /* whether the ledger took the last additions */
 	uint64_t lost;
-	struct draft *draft; /* of the report that is being made */
+	uint64_t cuts[CUT_CAUSES]; /* how many walks were cut by each */
+	struct draft *draft;	   /* of the report that is being made */
 	uint64_t report_serial;
 	struct record_parts record;
 };

@@ -62,6 +62,7 @@ struct raw_stack {
 	const uint64_t *kernel; /* innermost first */
 	size_t kernel_depth;
 	bool from_hook; /* it starts with the frames of BPF and its tracepoint, which are dropped */
+	bool whole_copy; /* a larger one would hold no more */
 	struct user_stack user;
 };
 
@@ -71,13 +72,26 @@ struct step {
 	struct site *site;		      /* for a return address, that of the call */
 };
 
+enum cut_cause {
+	CUT_SHORT_COPY,
+	CUT_TOO_DEEP,
+	CUT_LONG_CHAIN,
+	CUT_BROKEN_CHAIN,
+	CUT_NO_TABLES,
+	CUT_UNREADABLE,
+	CUT_CAUSES,
+};
+
 /* Innermost first, so the kernel's come before the user's. */
 struct walk {
 	struct step steps[MAX_WALK_DEPTH];
 	size_t depth;
 	bool cut;
+	enum cut_cause cause; /* if it is cut */
 };
 
+/* Live: does now what the first kernel frame would, which takes long. Returns 0 or -ENOMEM. */
+int spaces_read_kernel_names(struct spaces *spaces);
 int spaces_walk(struct spaces *spaces, const struct raw_stack *raw, struct walk *walk);
 /* One exact address, the kernel's or the process's, such as the end of a branch. */
 int spaces_locate(struct spaces *spaces, uint32_t pid, uint64_t time_ns, uint64_t address,

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "stacks/lives.h"
+#include "stacks/unwind_rule.h"
 
 /* BPF programs may be missing from kallsyms, so this many leading frames may have any name. */
 #define NAMELESS_HOOK_FRAMES 2
@@ -138,6 +139,15 @@ static struct place in_running_kernel(struct spaces *spaces, uint64_t address)
 	return (struct place){body, address >= text->start ? text : NULL, address};
 }
 
+int spaces_read_kernel_names(struct spaces *spaces)
+{
+	struct body *body = bodies_kernel(&spaces->bodies);
+
+	return body && module_site(body->module, module_kernel_start(body->module), spaces->symbols)
+		       ? 0
+		       : -ENOMEM;
+}
+
 static struct place place_of(struct view *view, uint64_t address)
 {
 	const struct layout *piece;
@@ -239,6 +249,24 @@ static int walk_kernel(struct spaces *spaces, const struct raw_stack *raw, struc
 	return err;
 }
 
+static bool lacks_rule(struct view *view, const struct unwound *frame)
+{
+	struct code_at code = find_code(view, frame->address - !frame->exact);
+
+	return !code.table || unwind_table_rule(code.table, code.address)->kind == RULE_NONE;
+}
+
+static enum cut_cause cause_of_cut(struct view *view, const struct raw_stack *raw, size_t depth)
+{
+	if (!depth)
+		return CUT_UNREADABLE;
+	if (!raw->user.copy)
+		return depth >= KERNEL_CHAIN_LIMIT ? CUT_LONG_CHAIN : CUT_BROKEN_CHAIN;
+	if (lacks_rule(view, &view->spaces->unwound[depth - 1]))
+		return CUT_NO_TABLES;
+	return raw->whole_copy ? CUT_UNREADABLE : CUT_SHORT_COPY;
+}
+
 static int walk_user(struct spaces *spaces, const struct raw_stack *raw, struct walk *walk)
 {
 	/* perf gives -1 as the pid of a task that is nearly gone. */
@@ -253,6 +281,8 @@ static int walk_user(struct spaces *spaces, const struct raw_stack *raw, struct 
 	}
 	depth = unwind(&raw->user, find_code, &view, spaces->unwound, MAX_WALK_DEPTH - walk->depth,
 		       &walk->cut);
+	if (walk->cut && walk->depth + depth < MAX_WALK_DEPTH)
+		walk->cause = cause_of_cut(&view, raw, depth);
 	for (size_t i = 0; i < depth && !err; i++)
 		err = take_step(&view, spaces->unwound[i].address, spaces->unwound[i].exact,
 				spaces->symbols, &walk->steps[walk->depth++]);
@@ -265,6 +295,7 @@ int spaces_walk(struct spaces *spaces, const struct raw_stack *raw, struct walk 
 
 	walk->depth = 0;
 	walk->cut = false;
+	walk->cause = CUT_TOO_DEEP;
 	if (raw->kernel_depth)
 		err = walk_kernel(spaces, raw, walk);
 	if (!err && (raw->user.chain_depth || raw->user.copy))

@@ -5,7 +5,6 @@
 
 #include "stacks/unwind_rule.h"
 
-#define KERNEL_CHAIN_LIMIT 127
 #define X86_CALL 0xe8
 #define X86_CALL_SIZE 5
 

@@ -5,6 +5,7 @@
 #include "symbols/binary.h"
 
 #define UNWIND_REGISTERS 33
+#define KERNEL_CHAIN_LIMIT 127
 
 /* One binary's unwind tables, and the rules that have been looked up in them. */
 struct unwind_table;
