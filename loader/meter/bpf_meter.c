@@ -249,8 +249,10 @@ int bpf_meter_poll(struct ktally_meter *base, struct ktally_error *error)
 {
 	struct bpf_meter *meter = (struct bpf_meter *)base;
 	int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-	int err = bpf_meter_take_news(meter, false, error) ?: follow_hotplug(meter, now_ns, error);
+	int err = meter->gathering ? watch_poll(&meter->watch, error)
+				   : bpf_meter_take_news(meter, false, error);
 
+	err = err ?: follow_hotplug(meter, now_ns, error);
 	if (!err && watch_heard(&meter->watch, NOTE_RUNNING_TASK_MOVED))
 		err = table_control_all(&meter->table, CONTROL_SETTLE, error);
 	if (!err &&
@@ -288,6 +290,10 @@ int bpf_meter_gather(struct ktally_meter *base, struct ktally_error *error)
 	int err = drain(meter, !base->enabled, error);
 
 	bpf_meter_count_losses(meter);
-	/* The drain took news that a poll has to act on. */
-	return err ?: ktally_poll(base, error);
+	/* The drain took news that a poll has to act on. Later records belong to the next report.
+	 */
+	meter->gathering = true;
+	err = err ?: ktally_poll(base, error);
+	meter->gathering = false;
+	return err;
 }

@@ -21,6 +21,7 @@ struct bpf_meter {
 	int (*open_cpu)(struct bpf_meter *meter, int cpu, struct ktally_error *error);
 	struct cpu_list ready; /* the CPUs whose events are open and alive */
 	bool tried_second_hook;
+	bool gathering;
 	int64_t hotplug_until_ns;
 	int64_t next_drain_ns;
 };
