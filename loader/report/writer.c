@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/dict.h"
 #include "base/error.h"
 #include "base/text.h"
 
@@ -116,23 +117,39 @@ int ktally_writer_open(FILE *stream, const struct ktally_writer_options *options
 	return 0;
 }
 
+/* A profile's events have weights that cannot be compared, so `top` applies to each. */
+static uint64_t *rows_shown(const struct page *page, const struct ktally_row *row,
+			    struct dict *by_event)
+{
+	const char *event =
+		page->report->has_stacks ? report_key_text(page->report, row, "event") : NULL;
+
+	event = event ?: "";
+	return dict_obtain(by_event, event, strlen(event) + 1, NULL);
+}
+
 /* Special rows are never cut: they are how a reader learns what the others leave out. */
 static void choose_rows(struct page *page)
 {
-	uint64_t room = page->options->top ? page->options->top : UINT64_MAX;
+	struct dict by_event = {.value_size = sizeof(uint64_t)};
+	uint64_t top = page->options->top;
 
 	for (size_t i = 0; i < page->report->row_count; i++) {
 		const struct ktally_row *row = &page->report->rows[i]->view;
-		bool outranked = page->options->top &&
-				 page->report->rows[i]->tree_rank >= page->options->top;
 
-		if (!row_special(row) && (!room || outranked)) {
-			page->rows_omitted++;
-			continue;
+		if (top && !row_special(row)) {
+			uint64_t *shown = rows_shown(page, row, &by_event);
+
+			page->out->failed |= !shown;
+			if (!shown || *shown == top || page->report->rows[i]->tree_rank >= top) {
+				page->rows_omitted++;
+				continue;
+			}
+			++*shown;
 		}
-		room -= !row_special(row);
 		page->rows[page->row_count++] = row;
 	}
+	dict_clear(&by_event);
 }
 
 static int fail_write(struct ktally_error *error)
