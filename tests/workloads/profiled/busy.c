@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -224,6 +225,35 @@ static SEPARATE void cold_paths(long count)
 		go_on(path, PATH_BITS);
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static SEPARATE void descend(long depth)
+{
+	if (depth)
+		descend(depth - 1);
+	else
+		calls(200);
+	__asm__ volatile("");
+}
+
+static void *nap_often(void *count)
+{
+	prctl(PR_SET_TIMERSLACK, 1);
+	for (long i = 0; i < *(long *)count; i++)
+		usleep(20);
+	return NULL;
+}
+
+/* Two threads leave the CPU that often each. Says how long this one slept. */
+static SEPARATE void sleep_through_switches(long count)
+{
+	long start_ns = now_ns(CLOCK_MONOTONIC);
+	pthread_t first = start_thread(nap_often, &count), second = start_thread(nap_often, &count);
+
+	pthread_join(first, NULL);
+	pthread_join(second, NULL);
+	printf("slept %ld\n", now_ns(CLOCK_MONOTONIC) - start_ns);
+}
+
 static const struct step {
 	const char *name;
 	void (*perform)(long number);
@@ -241,6 +271,8 @@ static const struct step {
 	{"calls", calls},
 	{"cold", cold_paths},
 	{"nap", nap},
+	{"deep", descend},
+	{"switches", sleep_through_switches},
 	{0},
 };
 
