@@ -103,6 +103,7 @@ Test(syscalls_records, stack_holds_the_callers_address)
 	struct run *run = run_start("syscalls --calls --stacks --only getppid -p %d", actor->pid);
 	const char *address;
 	json_object *stack;
+	int found = 0;
 
 	actor_send(actor, "framed");
 	address = child_line(actor, &actor->out);
@@ -111,9 +112,13 @@ Test(syscalls_records, stack_holds_the_callers_address)
 	cr_assert_eq(run->record_count, 1);
 	stack = printed_member(run->records[0], "stack");
 	cr_assert_geq(json_object_array_length(stack), 2);
-	cr_expect_str_eq(json_object_get_string(
-				 printed_member(json_object_array_get_idx(stack, 1), "address")),
-			 address);
+	/* The caller of libc's frameless syscall() comes between, where the kernel lets it be
+	 * found. */
+	for (size_t i = 1; i <= 2 && i < json_object_array_length(stack); i++)
+		found += !strcmp(json_object_get_string(printed_member(
+					 json_object_array_get_idx(stack, i), "address")),
+				 address);
+	cr_expect_eq(found, 1, "%s", json_object_to_json_string(stack));
 }
 
 static size_t records_of(const struct run *run, const char *container)
