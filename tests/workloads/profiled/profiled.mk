@@ -1,7 +1,8 @@
 # The programs that the tests profile. Their flags shape the stacks, so CFLAGS has no say.
 
 PROFILED := tests/workloads/profiled
-PROFILED_CC = $(CC) $(BASE_FLAGS) -O2 -g -fno-optimize-sibling-calls -Wl,--build-id $(CPPFLAGS)
+PROFILED_CC = $(CC) $(BASE_FLAGS) -O2 -g -fno-optimize-sibling-calls -Wl,--build-id $(CPPFLAGS) \
+	$(LDFLAGS)
 WITH_POINTERS := -fno-omit-frame-pointer -momit-leaf-frame-pointer
 
 BUSY := $(addprefix $(BUILD)/workloads/busy,-static -pie -fp -other)

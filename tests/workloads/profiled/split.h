@@ -5,7 +5,11 @@
  */
 #pragma once
 
+#ifdef __clang__
+#define SEPARATE __attribute__((noinline, used))
+#else
 #define SEPARATE __attribute__((noipa, used))
+#endif
 #define MILLISECOND_NS 1000000L
 #define TURNS 200000
 
