@@ -123,7 +123,8 @@ static const char *flushed(void)
 
 static void add_stack(void)
 {
-	static const struct ktally_frame frames[] = {{0xffffffff81000000, true}, {0x401000, false}};
+	static const struct ktally_frame frames[] = {
+		{.address = 0xffffffff81000000, .kernel = true}, {.address = 0x401000}};
 	static const struct ktally_frame *const stack[] = {&frames[0], &frames[1]};
 
 	record.stack = stack;
