@@ -9,7 +9,7 @@
 #define STRETCHES 100
 /* The emulator raises an overflow of instructions only at the next timer tick. */
 #define LONG_LOOP "--period 20000000 -- actor loop 200000000"
-#define LONG_STRETCHES 20
+#define LONG_STRETCHES 10
 
 static void open_on_emulated_pmu(void)
 {

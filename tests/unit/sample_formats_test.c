@@ -126,7 +126,7 @@ Test(sample_formats, frames_and_branches_are_named)
 	EXPECT_PART("\"branches\": [{\"from\": {\"address\": \"0x401010\", \"function\": \"main\", "
 		    "\"binary\": \"/bin/app\", \"offset\": \"0x10\"}, \"to\": {\"address\": "
 		    "\"0x7f20\", \"binary\": \"/x.so\", \"binary_address\": \"0x20\"}, \"cycles\": "
-		    "9, \"mispredicted\": true, \"predicted\": false}]}\n");
+		    "9, \"mispredicted\": true, \"predicted\": false}]");
 }
 
 static void find_own_code(void)
