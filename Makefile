@@ -14,7 +14,7 @@ LIBS := -lbpf -ldw -lelf -liberty -lZydis -ljson-c -lpfm -lz -lzstd -lm
 
 LIBRARY_SOURCES := $(wildcard loader/*.c loader/*/*.c)
 LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/%.o)
-CLI_SOURCES := $(wildcard cli/*.c)
+CLI_SOURCES := $(wildcard cli/*.c cli/*/*.c)
 CLI_OBJECTS := $(CLI_SOURCES:%.c=$(BUILD)/%.o)
 
 ifeq ($(V),1)
@@ -62,7 +62,7 @@ $(BUILD)/include/ktally.h: loader/ktally.h
 	$(call step,COPY)cp $< $@
 
 $(BUILD)/cli/%.o: cli/%.c $(BUILD)/include/ktally.h
-	$(call step,CC)$(CC) $(BASE_FLAGS) -I$(BUILD)/include $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+	$(call step,CC)$(CC) $(BASE_FLAGS) -Icli -I$(BUILD)/include $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
 $(BUILD)/ktally: $(CLI_OBJECTS) $(BUILD)/libktally.a
 	$(call step,LINK)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@

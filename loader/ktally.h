@@ -74,6 +74,11 @@ struct ktally_options {
 	const char *symbols;  /* "dwarf" (the default: inlining and lines too), "elf" or "none" */
 	const char *unwind;   /* "auto" (the default), "fp" or "dwarf" */
 	uint64_t stack_bytes; /* the most that is copied of a stack, to be unwound */
+	/* For count, syscalls and funcs: these add their events, and a column per metric. */
+	const char *const *groups; /* each a name, a file, or with a line break a file's text */
+	size_t group_count;
+	const char *const *metrics; /* each "name=formula" */
+	size_t metric_count;
 };
 
 /* ---- Meters ---- */
@@ -257,13 +262,23 @@ struct ktally_array {
 	const struct ktally_value *items;
 };
 
+enum ktally_axis {
+	KTALLY_AXIS_NONE,
+	KTALLY_AXIS_LEFT,
+	KTALLY_AXIS_RIGHT,
+};
+
 /* The library owns these, and may add fields at their ends. */
 struct ktally_column {
 	const char *name;
-	const char *unit;	/* "ns", "count", "bytes", "ratio", "hex" (a raw word), or "" */
+	const char
+		*unit; /* "ns", "count", "bytes", "ratio", "hex" (a raw word), a metric's, or "" */
 	const char *unmeasured; /* why the whole column is null, or NULL */
 	bool adds;		/* whether rows and intervals can be summed */
 	bool annotation;	/* a key or field that is left out where it is null */
+	const char *group;	/* the metric group that brought it, or NULL */
+	const char *formula;	/* NULL unless it is a metric */
+	enum ktally_axis axis;	/* where a plot shows a metric unasked */
 };
 
 struct ktally_loss {
@@ -516,10 +531,15 @@ void ktally_self_close(struct ktally_self *self);
 
 /* ---- This machine ---- */
 
-/* `what` is "events", "syscalls", "containers" or "topology". `pattern` is a glob, a word or NULL.
+/*
+ * `what` is "events", "groups", "syscalls", "containers" or "topology". `pattern` is a glob, a word
+ * or NULL.
  */
 int ktally_list(const char *what, const char *pattern, struct ktally_report **report,
 		struct ktally_error *error);
+
+/* The events and metrics of one group, given as in ktally_options, even if it is another CPU's. */
+int ktally_list_group(const char *group, struct ktally_report **report, struct ktally_error *error);
 
 /* Tries each feature. Rows have the key "check" and the values "status", "detail" and "fix". */
 int ktally_doctor(const struct ktally_options *options, struct ktally_report **report,

@@ -1,7 +1,7 @@
 # The test binaries and the targets that run them. docs/testing.md is the manual.
 
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
-TEST_FLAGS := $(BASE_FLAGS) -Itests -Iloader -Ibpf
+TEST_FLAGS := $(BASE_FLAGS) -Itests -Iloader -Ibpf -Icli
 TEST_LIBS := -lcriterion $(LIBS) -pthread
 
 SUPPORT_SOURCES := $(wildcard tests/support/*.c)

@@ -45,6 +45,8 @@ void report_add_column(struct ktally_report *report, struct ktally_column column
 	copy->name = arena_copy(&report->arena, column.name);
 	copy->unit = arena_copy(&report->arena, column.unit ? column.unit : "");
 	copy->unmeasured = arena_copy(&report->arena, column.unmeasured);
+	copy->group = arena_copy(&report->arena, column.group);
+	copy->formula = arena_copy(&report->arena, column.formula);
 }
 
 struct report_row *report_add_row(struct ktally_report *report, enum ktally_row_kind kind)
