@@ -7,6 +7,9 @@ TEST_LIBS := -lcriterion $(LIBS) -pthread
 SUPPORT_SOURCES := $(wildcard tests/support/*.c)
 UNIT_SOURCES := $(wildcard tests/unit/*_test.c) $(SUPPORT_SOURCES) $(LIBRARY_SOURCES)
 UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/sanitize/%.o)
+# An archive, so that a test links only the parts of the command that it calls.
+UNIT_CLI_OBJECTS := $(patsubst %.c,$(BUILD)/sanitize/%.o,$(filter-out cli/main.c,$(CLI_SOURCES)))
+UNIT_CLI := $(BUILD)/sanitize/libcli.a
 UNIT_TESTS := $(BUILD)/sanitize/unit_tests
 KERNEL_SOURCES := $(wildcard tests/kernel/*.c) $(SUPPORT_SOURCES)
 KERNEL_OBJECTS := $(KERNEL_SOURCES:%.c=$(BUILD)/%.o)
@@ -17,14 +20,17 @@ WORKLOADS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/workloads/*.c))
 
 include scripts/packages.mk tests/workloads/timed/timed.mk tests/workloads/profiled/profiled.mk
 
-$(UNIT_OBJECTS) $(KERNEL_OBJECTS): | $(BUILD)/found/build $(BUILD)/found/test
+$(UNIT_OBJECTS) $(UNIT_CLI_OBJECTS) $(KERNEL_OBJECTS): | $(BUILD)/found/build $(BUILD)/found/test
 $(WORKLOADS): | $(BUILD)/found/build
 
 $(BUILD)/sanitize/%.o: %.c | $(SKELETONS)
 	$(call step,CC)$(CC) $(TEST_FLAGS) -isystem skel $(CPPFLAGS) -O1 -g $(SANITIZERS) \
 		-MD -MP -c $< -o $@
 
-$(UNIT_TESTS): $(UNIT_OBJECTS)
+$(UNIT_CLI): $(UNIT_CLI_OBJECTS)
+	$(call step,AR)rm -f $@; $(AR) rcs $@ $^
+
+$(UNIT_TESTS): $(UNIT_OBJECTS) $(UNIT_CLI)
 	$(call step,LINK)$(CC) $(SANITIZERS) $(LDFLAGS) $^ $(TEST_LIBS) -o $@
 
 $(KERNEL_OBJECTS): $(BUILD)/%.o: %.c
@@ -59,4 +65,4 @@ test-kernel: kernel-test-programs ## run the tests that load BPF programs (root)
 
 include tests/guest/guest.mk scripts/lint.mk
 -include tests/bench/bench.mk tests/demo/demo.mk
--include $(UNIT_OBJECTS:.o=.d) $(KERNEL_OBJECTS:.o=.d)
+-include $(UNIT_OBJECTS:.o=.d) $(UNIT_CLI_OBJECTS:.o=.d) $(KERNEL_OBJECTS:.o=.d)

@@ -3,6 +3,9 @@
 #include <stdarg.h>
 
 /* The unit tests link the library alone. */
+/* Stand-ins under other names, since other tests link the real ones. */
+#define say progress_test_say
+#define screen_can_redraw progress_test_can_redraw
 #include "../../cli/progress.c" /* NOLINT(bugprone-suspicious-include) */
 
 static char said[100];
