@@ -7,6 +7,7 @@
 #include "command.h"
 #include "message.h"
 #include "output.h"
+#include "pinning.h"
 #include "progress.h"
 #include "signals.h"
 
@@ -40,7 +41,6 @@ void measure_default_to_live(struct request *request)
 static int hold_command(struct run *run)
 {
 	const struct request *request = run->request;
-	struct ktally_error error;
 
 	if (!request->command && request->pin)
 		return complain(STATUS_USAGE, "--pin needs a command after \"--\"; to measure only "
@@ -48,12 +48,12 @@ static int hold_command(struct run *run)
 	if (!request->command)
 		return 0;
 
-	int status = command_fork(&run->command, request->command,
-				  output_is_stdout(request) && !output_is_text(request));
+	int status = request->pin ? pinning_prepare(request->pin) : 0;
 
-	if (!status && request->pin && ktally_pin(run->command.pid, request->pin, &error))
-		return complain_library(&error);
-	return status;
+	if (!status)
+		status = command_fork(&run->command, request->command,
+				      output_is_stdout(request) && !output_is_text(request));
+	return !status && request->pin ? pinning_start(run->command.pid, request->pin) : status;
 }
 
 static int select_default_target(struct run *run)
@@ -284,6 +284,7 @@ int measure(struct request *request, meter_opener *open_meter)
 
 	int command_status = run.command.pid ? finish_command(&run) : 0;
 
+	pinning_stop();
 	request->program = NULL;
 	return status && !run.command.exec_failed ? status : command_status;
 }

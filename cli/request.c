@@ -142,7 +142,7 @@ static const struct option_spec target_specs[] = {
 	 "the whole machine; the default with no target or command"},
 	{"cpus", 'C', "LIST", option_set_text, FIELD(cpus),
 	 "measure only on these CPUs, such as 0-3,8 or S0:0-3"},
-	{"pin", 0, "LIST", option_set_text, FIELD(pin), "run the command on these CPUs"},
+	{"pin", 0, "LIST", option_set_text, FIELD(pin), "put the command's threads on these, in turn"},
 	{0},
 };
 const struct option_group target_options = {"Targets (repeatable; their union is measured)",

@@ -548,6 +548,24 @@ int ktally_doctor(const struct ktally_options *options, struct ktally_report **r
 /* Keeps a process (0: this thread) on a list of CPUs, written as for ktally_options.cpus. */
 int ktally_pin(int pid, const char *cpus, struct ktally_error *error);
 
+/* The CPUs of such a list in the order typed, for you to free(). Returns how many there are. */
+int ktally_cpus(const char *cpus, int **ordered, struct ktally_error *error);
+
+/* Places one thread on each CPU of a list, in its order; see docs/events.md. */
+struct ktally_pinner;
+
+/* Puts `pid`, a process with one thread so far, on the first CPU. */
+int ktally_pinner_open(int pid, const char *cpus, struct ktally_pinner **pinner,
+		       struct ktally_error *error);
+/*
+ * Places its new threads and descendants until all have ended, or until ktally_pinner_stop(). Give
+ * it a thread of its own. Returns how many it may have missed.
+ */
+uint64_t ktally_pinner_run(struct ktally_pinner *pinner);
+/* Safe from any thread and from a signal handler. */
+void ktally_pinner_stop(struct ktally_pinner *pinner);
+void ktally_pinner_close(struct ktally_pinner *pinner);
+
 /* The entry of the NULL-terminated `names` that `typed` is most likely a slip for, or NULL. */
 const char *ktally_nearest(const char *typed, const char *const *names);
 
