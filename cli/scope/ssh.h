@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* One ktally on another host: the ssh process, and the command line that it carries. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "scope/hosts.h"
+
+struct ssh {
+	pid_t pid;
+	int input; /* closing it ends the other side */
+	int output;
+	int errors;
+};
+
+/* One word for any login shell, that runs these words unchanged. Free it; NULL on ENOMEM. */
+char *ssh_remote_command(const char *const *words);
+
+/* Returns a status. The two descriptors to read do not block. */
+int ssh_start(struct ssh *ssh, const struct hosts_options *options, const char *host);
