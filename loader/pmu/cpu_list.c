@@ -62,8 +62,16 @@ static bool take_number(const char **at, int *number)
 	return true;
 }
 
+/* Past the limit, the count alone says so. */
+static void append_range(struct cpu_order *order, int first, int last)
+{
+	for (int cpu = first; cpu <= last && order->count <= MAX_CPUS; cpu++)
+		if (order->count++ < MAX_CPUS)
+			order->cpus[order->count - 1] = cpu;
+}
+
 /* Adds "0-3,8", and stops at whatever follows. -ERANGE is a number that no CPU can have. */
-static int take_ranges(const char **at, struct cpu_list *list)
+static int take_ranges(const char **at, struct cpu_list *list, struct cpu_order *order)
 {
 	do {
 		int first, last;
@@ -77,6 +85,8 @@ static int take_ranges(const char **at, struct cpu_list *list)
 			return -ERANGE;
 		for (int cpu = first; cpu <= last; cpu++)
 			cpu_list_set(list, cpu, true);
+		if (order)
+			append_range(order, first, last);
 	} while (take(at, ','));
 	return 0;
 }
@@ -93,7 +103,7 @@ int cpu_list_read(struct cpu_list *list, const char *path)
 	at = text;
 	skip_spaces(&at);
 	if (*at)
-		err = take_ranges(&at, list);
+		err = take_ranges(&at, list, NULL);
 	if (!err && *at)
 		err = -EINVAL;
 	free(text);
@@ -124,6 +134,7 @@ struct request {
 	const char *at;
 	const struct topology *topology;
 	struct cpu_list *chosen;
+	struct cpu_order *order; /* may be NULL */
 	struct ktally_error *error;
 };
 
@@ -145,7 +156,7 @@ static int fail_absent(const struct request *request, const char *problem)
 
 static int take_cpus(struct request *request)
 {
-	int err = take_ranges(&request->at, request->chosen);
+	int err = take_ranges(&request->at, request->chosen, request->order);
 	char problem[64];
 
 	if (err == -ERANGE)
@@ -166,8 +177,10 @@ static int take_cpus(struct request *request)
 static int take_positions(struct request *request, const int *cpus, int count)
 {
 	struct cpu_list positions = {0};
+	struct cpu_order *order = request->order;
+	int known = order ? order->count : 0;
 	bool whole = !take(&request->at, ':');
-	int err = whole ? 0 : take_ranges(&request->at, &positions);
+	int err = whole ? 0 : take_ranges(&request->at, &positions, order);
 	char problem[96];
 
 	if (err == -EINVAL)
@@ -182,6 +195,10 @@ static int take_positions(struct request *request, const int *cpus, int count)
 	for (int i = 0; i < count; i++)
 		if (whole || cpu_list_has(&positions, i))
 			cpu_list_set(request->chosen, cpus[i], true);
+	if (order && whole)
+		append_range(order, 0, count - 1);
+	for (int i = known; order && i < order->count && i < MAX_CPUS; i++)
+		order->cpus[i] = cpus[order->cpus[i]];
 	return 0;
 }
 
@@ -208,10 +225,10 @@ static int take_part(struct request *request)
 	return err;
 }
 
-int cpu_list_parse(struct cpu_list *list, const char *text, const struct topology *topology,
-		   struct ktally_error *error)
+static int parse(struct cpu_list *list, struct cpu_order *order, const char *text,
+		 const struct topology *topology, struct ktally_error *error)
 {
-	struct request request = {text, text, topology, list, error};
+	struct request request = {text, text, topology, list, order, error};
 	int parts = 0;
 
 	memset(list, 0, sizeof(*list));
@@ -228,4 +245,23 @@ int cpu_list_parse(struct cpu_list *list, const char *text, const struct topolog
 				    MAX_DOMAINS);
 	} while (take(&request.at, '@'));
 	return *request.at ? fail_syntax(&request) : 0;
+}
+
+int cpu_list_parse(struct cpu_list *list, const char *text, const struct topology *topology,
+		   struct ktally_error *error)
+{
+	return parse(list, NULL, text, topology, error);
+}
+
+int cpu_order_parse(struct cpu_order *order, const char *text, const struct topology *topology,
+		    struct ktally_error *error)
+{
+	order->count = 0;
+
+	int err = parse(&order->set, order, text, topology, error);
+
+	if (!err && order->count > MAX_CPUS)
+		return fail(error, E2BIG, "the CPU list has over %d entries; repeat fewer CPUs",
+			    MAX_CPUS);
+	return err;
 }

@@ -41,3 +41,13 @@ const char *cpu_list_format(const struct cpu_list *list, char *text, size_t size
  */
 int cpu_list_parse(struct cpu_list *list, const char *text, const struct topology *topology,
 		   struct ktally_error *error);
+
+/* A list as it was typed, repeats and all. */
+struct cpu_order {
+	struct cpu_list set;
+	int count;
+	int cpus[MAX_CPUS];
+};
+
+int cpu_order_parse(struct cpu_order *order, const char *text, const struct topology *topology,
+		    struct ktally_error *error);

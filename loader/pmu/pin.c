@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include <sched.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -45,4 +46,24 @@ int ktally_pin(int pid, const char *cpus, struct ktally_error *error)
 	err = cpu_list_parse(&wanted, cpus ? cpus : "", &topology, error);
 	topology_free(&topology);
 	return err ? err : set_affinity(pid, &wanted, cpus, error);
+}
+
+int ktally_cpus(const char *cpus, int **ordered, struct ktally_error *error)
+{
+	struct topology topology;
+	struct cpu_order order;
+	int err = topology_load(&topology, "/sys", error);
+
+	*ordered = NULL;
+	if (err)
+		return err;
+	err = cpu_order_parse(&order, cpus ? cpus : "", &topology, error);
+	topology_free(&topology);
+	if (err)
+		return err;
+	*ordered = calloc((size_t)order.count, sizeof(int));
+	if (!*ordered)
+		return fail_memory(error);
+	memcpy(*ordered, order.cpus, (size_t)order.count * sizeof(int));
+	return order.count;
 }
