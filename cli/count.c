@@ -36,7 +36,7 @@ static const struct option_spec count_specs[] = {
 };
 static const struct option_group count_options = {NULL, count_specs};
 
-static const struct option_group *const groups[] = {&event_options, &count_options,
+static const struct option_group *const groups[] = {&event_options, &metric_options, &count_options,
 						    MEASURING_OPTIONS, NULL};
 
 static const struct example examples[] = {
@@ -46,6 +46,8 @@ static const struct example examples[] = {
 	 "the processes of some containers"},
 	{"sudo ktally count -e task-clock,page-faults --by comm -- make -j8",
 	 "a command and all that it starts"},
+	{"sudo ktally count -g CPU,FAULTS --by container -d 5s",
+	 "rates and ratios from metric groups"},
 	{"sudo ktally count --by pod -I 1s -d 1m --format csv -o pods-%h.csv",
 	 "a timeline for a spreadsheet"},
 	{0},

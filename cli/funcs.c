@@ -71,9 +71,9 @@ static const struct option_group function_options = {
 	"Functions (BINARY is a path or a short name; by default, all that the target runs)",
 	function_specs};
 
-static const struct option_group *const groups[] = {&function_options,	  &call_options,
-						    &call_record_options, &stack_options,
-						    MEASURING_OPTIONS,	  NULL};
+static const struct option_group *const groups[] = {
+	&function_options, &call_options, &metric_options, &call_record_options, &stack_options,
+	MEASURING_OPTIONS, NULL};
 
 static const struct example examples[] = {
 	{"sudo ktally funcs libc:malloc libc:free -- ls -R", "two functions of a library"},

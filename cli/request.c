@@ -82,6 +82,18 @@ static const char *add_machine(void *field, const char *text)
 	return selector_list_add(field, KTALLY_SELECT_MACHINE, 0, text);
 }
 
+const char *text_list_add(void *field, const char *text)
+{
+	struct text_list *list = field;
+	const char **items = reallocarray(list->items, list->count + 1, sizeof(*items));
+
+	if (!items)
+		return "out of memory";
+	items[list->count++] = text;
+	list->items = items;
+	return NULL;
+}
+
 static const char *set_time(int64_t *time_ns, const char *text, int64_t bare_unit_ns)
 {
 	if (!parse_duration(text, bare_unit_ns, time_ns) || *time_ns < PARSE_MILLISECOND_NS)
@@ -142,7 +154,8 @@ static const struct option_spec target_specs[] = {
 	 "the whole machine; the default with no target or command"},
 	{"cpus", 'C', "LIST", option_set_text, FIELD(cpus),
 	 "measure only on these CPUs, such as 0-3,8 or S0:0-3"},
-	{"pin", 0, "LIST", option_set_text, FIELD(pin), "put the command's threads on these, in turn"},
+	{"pin", 0, "LIST", option_set_text, FIELD(pin),
+	 "put the command's threads on these, in turn"},
 	{0},
 };
 const struct option_group target_options = {"Targets (repeatable; their union is measured)",
@@ -155,6 +168,17 @@ static const struct option_spec event_specs[] = {
 	{0},
 };
 const struct option_group event_options = {"Events", event_specs};
+
+static const struct option_spec metric_specs[] = {
+	{"group", 'g', "NAME|FILE", text_list_add, FIELD(groups),
+	 "a metric group: built-in names, such as CPU,FAULTS (see ktally list groups), or a file "
+	 "in likwid's format; repeatable"},
+	{"metric", 0, "NAME=FORMULA", text_list_add, FIELD(metrics),
+	 "a column computed from columns, events and time, such as 'faults "
+	 "[1/s]=page-faults/time'; repeatable"},
+	{0},
+};
+const struct option_group metric_options = {NULL, metric_specs};
 
 static const struct option_spec time_specs[] = {
 	{"duration", 'd', "TIME", set_duration, FIELD(duration_ns),
@@ -264,6 +288,10 @@ struct ktally_options request_library_options(const struct request *request)
 		.symbols = request->symbols,
 		.unwind = request->unwind,
 		.stack_bytes = request->stack_bytes,
+		.groups = request->groups.items,
+		.group_count = request->groups.count,
+		.metrics = request->metrics.items,
+		.metric_count = request->metrics.count,
 	};
 }
 
@@ -281,5 +309,7 @@ void request_free(struct request *request)
 	for (size_t i = 0; i < request->selectors.count; i++)
 		free((char *)request->selectors.items[i].name);
 	free(request->selectors.items);
+	free(request->groups.items);
+	free(request->metrics.items);
 	free(request);
 }

@@ -11,6 +11,12 @@ struct selector_list {
 	size_t capacity;
 };
 
+/* The values of a repeatable option, which may hold commas. They point into the arguments. */
+struct text_list {
+	const char **items;
+	size_t count;
+};
+
 struct row_limit {
 	bool given;
 	uint64_t rows; /* 0 is all */
@@ -26,6 +32,8 @@ struct request {
 	const char *cpus;
 	const char *pin;
 	struct option_list events;
+	struct text_list groups;
+	struct text_list metrics;
 	int64_t duration_ns; /* 0: no limit */
 	int64_t interval_ns; /* 0: only the final report */
 
@@ -55,6 +63,7 @@ struct request {
 
 extern const struct option_group target_options;
 extern const struct option_group event_options;
+extern const struct option_group metric_options;
 extern const struct option_group time_options;
 extern const struct option_group row_options;
 extern const struct option_group order_options;
@@ -75,6 +84,8 @@ const char *selector_list_add(struct selector_list *list, enum ktally_selector_k
 			      const char *name);
 /* The field is a struct selector_list. */
 option_setter selector_list_add_processes;
+/* The field is a struct text_list. */
+option_setter text_list_add;
 
 /* The result points into the request. */
 struct ktally_options request_library_options(const struct request *request);
