@@ -55,9 +55,9 @@ static int read_to_end(int fd, size_t limit, char **text, size_t *used)
 	}
 }
 
-int file_read(const char *path, size_t limit, char **text, size_t *size)
+/* Takes over `fd`, which may be a negative errno. */
+static int read_and_close(int fd, size_t limit, char **text, size_t *size)
 {
-	int fd = open_regular(path);
 	size_t used = 0;
 	int err;
 
@@ -73,6 +73,18 @@ int file_read(const char *path, size_t limit, char **text, size_t *size)
 		*size = used;
 	}
 	return err;
+}
+
+int file_read(const char *path, size_t limit, char **text, size_t *size)
+{
+	return read_and_close(open_regular(path), limit, text, size);
+}
+
+int file_read_stream(const char *path, size_t limit, char **text, size_t *size)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+
+	return read_and_close(fd < 0 ? -errno : fd, limit, text, size);
 }
 
 __attribute__((format(printf, 3, 0))) static int read_line(char *line, size_t size,

@@ -10,6 +10,8 @@
  * is refused without blocking, and a file over `limit` bytes gives -EFBIG. `size` may be NULL.
  */
 int file_read(const char *path, size_t limit, char **text, size_t *size);
+/* The same for a path that the user gave, which may be a pipe, and so may block. */
+int file_read_stream(const char *path, size_t limit, char **text, size_t *size);
 
 /* The start of a one-line file such as those in sysfs, without trailing white space. */
 int file_read_line(char *line, size_t size, const char *path_format, ...)

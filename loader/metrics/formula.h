@@ -2,8 +2,13 @@
 /* Arithmetic over named inputs, in likwid's notation. */
 #pragma once
 
+#include "base/error.h"
 #include "base/memory.h"
 #include "ktally.h"
+
+#define FORMULA_MAX_LENGTH 16384
+#define FORMULA_MAX_NESTING 64	 /* of parentheses, calls and powers */
+#define FORMULA_MAX_PENDING 1024 /* values that wait for their operator or function */
 
 /* Where some text starts, for messages: "FILE:LINE:COLUMN: ...". Both count from 1. */
 struct text_place {
@@ -11,6 +16,17 @@ struct text_place {
 	size_t line;
 	size_t column;
 };
+
+/* The place of `at`, where `text` starts at `place`. Columns count UTF-8 characters. */
+struct text_place text_place_of(struct text_place place, const char *text, const char *at);
+
+/* An EINVAL whose message starts with the place. */
+#define fail_at(error, place, format, ...)                                                         \
+	__extension__({                                                                            \
+		const struct text_place fail_place = (place);                                      \
+		fail(error, EINVAL, "%.300s:%zu:%zu: " format, fail_place.source, fail_place.line, \
+		     fail_place.column, ##__VA_ARGS__);                                            \
+	})
 
 /*
  * Says which input the text starts with: returns the length of its name and sets `*input`, or

@@ -4,6 +4,10 @@
 
 #include "metrics/formula.h"
 
+#define GROUP_MAX_SIZE ((size_t)1 << 20)
+#define GROUP_MAX_ITEMS 1024 /* events, and metrics */
+#define GROUP_MAX_NAME 255   /* bytes in the name of a counter, event or metric */
+
 /* A formula's inputs are these, and then the group's events. */
 enum group_input {
 	INPUT_TIME,	     /* seconds */
@@ -56,4 +60,9 @@ int group_parse(struct group *group, const char *name, const char *source, const
  * has a line break, a file's text. A built-in group that this CPU lacks is an EOPNOTSUPP.
  */
 int group_load(struct group *group, const char *typed, struct ktally_error *error);
+struct builtin_group;
+int group_load_builtin(struct group *group, const struct builtin_group *builtin,
+		       struct ktally_error *error);
+/* The first built-in group of that name, whichever processor it is for, or NULL. */
+const struct builtin_group *group_find_on_any_processor(const char *name);
 void group_free(struct group *group);
