@@ -16,9 +16,9 @@ int terminal_draw(struct terminal *terminal, const struct plot *plot);
 /* After SIGWINCH or SIGCONT. */
 void terminal_refresh(struct terminal *terminal);
 
-/* Readable when a key was pressed; -1 without a keyboard. */
+/* Readable when a key was pressed; -1 without a keyboard, as while in the background. */
 int terminal_fd(const struct terminal *terminal);
-/* Returns whether the user wants to quit. */
+/* Returns whether the user wants to quit. On Ctrl-Z it stops the job, and returns once resumed. */
 bool terminal_take_keys(struct terminal *terminal);
 
 /* What the command or ktally has printed, to be shown below the plot. */

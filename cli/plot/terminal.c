@@ -1,0 +1,278 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "plot/terminal.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "clock.h"
+#include "message.h"
+#include "plot/terminal_keys.h"
+#include "plot/transcript.h"
+#include "plot/tty.h"
+#include "screen.h"
+
+/* The alternate screen, without a cursor and without wrapping. */
+#define ENTER_SCREEN "\033[?1049h\033[?25l\033[?7l"
+#define LEAVE_SCREEN "\033[m\033[?7h\033[?25h\033[?1049l"
+#define ERASE_SCREEN "\033[m\033[H\033[J"
+
+#define MILLISECOND_NS 1000000LL
+#define SHORTEST_FRAME_NS (40 * MILLISECOND_NS)
+#define LONGEST_FRAME_NS (2000 * MILLISECOND_NS)
+#define DUMB_FRAME_NS (5000 * MILLISECOND_NS)
+/* Frames are this many times their cost apart: 0.3% of a core. */
+#define COST_FACTOR 333
+#define STALLED_RETRY_MS 50
+#define HIDDEN_RETRY_MS 500
+#define LEAVING_PATIENCE_MS 5000
+
+struct terminal {
+	struct tty tty;
+	struct canvas canvas;
+	struct canvas shown;
+	struct transcript transcript;
+	struct keys keys;
+	struct picture_view view;
+	bool dumb;
+	bool on_screen;
+	bool had_keyboard; /* then the background means that the shell has the screen */
+	bool must_refresh;
+	bool view_changed;
+	bool output_changed;
+	/* Of the last frame. */
+	uint64_t version;
+	bool ended;
+	int panel_lines;
+	size_t panels_drawn;
+	int64_t cost_ns; /* smoothed */
+	int64_t next_frame_ns;
+};
+
+static void enter(struct terminal *terminal)
+{
+	if (terminal->dumb)
+		return;
+	tty_take_keyboard(&terminal->tty);
+	terminal->had_keyboard |= terminal->tty.has_keyboard;
+
+	bool wanted =
+		terminal->tty.has_keyboard || !terminal->had_keyboard || terminal->tty.keyboard < 0;
+
+	if (wanted != terminal->on_screen)
+		fputs(wanted ? ENTER_SCREEN : LEAVE_SCREEN, terminal->tty.queue);
+	terminal->on_screen = wanted;
+}
+
+static void leave(struct terminal *terminal)
+{
+	if (terminal->on_screen)
+		fputs(ERASE_SCREEN LEAVE_SCREEN, terminal->tty.queue);
+	terminal->on_screen = false;
+	tty_release_keyboard(&terminal->tty);
+}
+
+int terminal_open(struct terminal **result)
+{
+	struct terminal *terminal = calloc(1, sizeof(*terminal));
+
+	if (!terminal || !tty_open(&terminal->tty)) {
+		free(terminal);
+		return complain_memory();
+	}
+	fflush(stdout);
+	terminal->dumb = !screen_can_redraw(stdout);
+	if (terminal->dumb)
+		terminal->next_frame_ns = monotonic_ns() + DUMB_FRAME_NS;
+	else
+		terminal->canvas.look = look_from_environment();
+	terminal_refresh(terminal);
+	*result = terminal;
+	return 0;
+}
+
+void terminal_refresh(struct terminal *terminal)
+{
+	terminal->must_refresh = !terminal->dumb;
+	enter(terminal);
+}
+
+/* All panels over the whole range, whatever the keys have chosen, with room for a prompt. */
+static void queue_still(struct terminal *terminal, const struct plot *plot)
+{
+	struct screen_size size = screen_size(stdout);
+	int height = MAX((int)size.height - 2, picture_least_height(plot));
+
+	if (!plot->panel_count || !canvas_resize(&terminal->canvas, size.width, height))
+		return;
+	picture_draw_still(&terminal->canvas, plot, &(struct picture_view){0});
+	canvas_write(&terminal->canvas, terminal->tty.queue, !terminal->dumb);
+}
+
+void terminal_close(struct terminal *terminal, const struct plot *plot)
+{
+	if (!terminal)
+		return;
+	leave(terminal);
+	transcript_write(&terminal->transcript, terminal->tty.queue);
+	if (plot)
+		queue_still(terminal, plot);
+	tty_send(&terminal->tty, LEAVING_PATIENCE_MS);
+	tty_close(&terminal->tty);
+	transcript_free(&terminal->transcript);
+	canvas_free(&terminal->canvas);
+	canvas_free(&terminal->shown);
+	free(terminal);
+}
+
+static int output_lines(const struct terminal *terminal)
+{
+	int height = terminal->canvas.height;
+
+	if (!terminal->transcript.size || height < 12)
+		return 0;
+	return 1 + MIN(height / 8, 6);
+}
+
+static void compose(struct terminal *terminal, const struct plot *plot)
+{
+	struct canvas *canvas = &terminal->canvas;
+	int notes = MIN(picture_note_lines(plot), canvas->height / 6);
+	int output = output_lines(terminal);
+	int lines = canvas->height - notes - output - 1;
+	bool moved = !terminal->view.paused && plot->version != terminal->version;
+
+	if (moved || terminal->view_changed || lines != terminal->panel_lines) {
+		canvas_clear(canvas, 0, lines);
+		terminal->panels_drawn = picture_draw_panels(canvas, lines, plot, &terminal->view);
+		terminal->panel_lines = lines;
+	}
+	canvas_clear(canvas, lines, canvas->height);
+	picture_draw_notes(canvas, lines, notes, plot);
+	transcript_draw(&terminal->transcript, canvas, lines + notes, output);
+	picture_draw_status(canvas, plot, &terminal->view, terminal->panels_drawn,
+			    terminal->tty.has_keyboard);
+}
+
+static void queue_frame(struct terminal *terminal, const struct plot *plot)
+{
+	if (terminal->must_refresh) {
+		struct screen_size size = screen_size(stdout);
+
+		if (!canvas_resize(&terminal->canvas, size.width, size.height) ||
+		    !canvas_resize(&terminal->shown, size.width, size.height))
+			return;
+		fputs(ERASE_SCREEN, terminal->tty.queue);
+		terminal->must_refresh = false;
+		terminal->view_changed = true;
+	}
+	compose(terminal, plot);
+	canvas_write_changes(&terminal->canvas, &terminal->shown, terminal->tty.queue);
+}
+
+static int64_t processor_ns(void)
+{
+	struct timespec used;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+	return used.tv_sec * PARSE_SECOND_NS + used.tv_nsec;
+}
+
+/* Returns whether all of it went out. */
+static bool draw_frame(struct terminal *terminal, const struct plot *plot, int64_t now_ns)
+{
+	int64_t before_ns = processor_ns();
+
+	if (terminal->dumb)
+		queue_still(terminal, plot);
+	else
+		queue_frame(terminal, plot);
+
+	bool sent = tty_send(&terminal->tty, 0);
+
+	terminal->cost_ns += (processor_ns() - before_ns - terminal->cost_ns) / 4;
+
+	int64_t gap_ns = MAX(terminal->cost_ns * COST_FACTOR, SHORTEST_FRAME_NS);
+
+	terminal->next_frame_ns =
+		now_ns + (terminal->dumb ? DUMB_FRAME_NS : MIN(gap_ns, LONGEST_FRAME_NS));
+	terminal->version = plot->version;
+	terminal->ended = plot->ended;
+	terminal->view_changed = terminal->output_changed = false;
+	terminal->keys.now_seconds = plot->now_seconds;
+	terminal->keys.range_seconds = plot->range_seconds;
+	terminal->keys.panel_count = plot->panel_count;
+	return sent;
+}
+
+int terminal_draw(struct terminal *terminal, const struct plot *plot)
+{
+	/* A shell that brings a running job to the foreground sends no signal. */
+	if (!terminal->dumb && !terminal->tty.has_keyboard && terminal->tty.keyboard >= 0 &&
+	    tty_in_foreground(&terminal->tty))
+		terminal_refresh(terminal);
+	/* A slow terminal gets fewer frames, and never a backlog. */
+	if (!tty_send(&terminal->tty, 0))
+		return STALLED_RETRY_MS;
+	if (terminal->dumb ? plot->ended : !terminal->on_screen)
+		return terminal->dumb ? -1 : HIDDEN_RETRY_MS;
+
+	bool urgent =
+		terminal->must_refresh || terminal->view_changed || plot->ended != terminal->ended;
+	int64_t now_ns = monotonic_ns();
+
+	if (!urgent && plot->version == terminal->version && !terminal->output_changed)
+		return -1;
+	if (!urgent && now_ns < terminal->next_frame_ns)
+		return (int)((terminal->next_frame_ns - now_ns) / MILLISECOND_NS) + 1;
+	return draw_frame(terminal, plot, now_ns) ? -1 : STALLED_RETRY_MS;
+}
+
+int terminal_fd(const struct terminal *terminal)
+{
+	return terminal->tty.has_keyboard ? terminal->tty.keyboard : -1;
+}
+
+/* To the whole job, as the terminal would have sent it. */
+static void pass_on_signal(struct terminal *terminal, int number)
+{
+	leave(terminal);
+	tty_send(&terminal->tty, LEAVING_PATIENCE_MS);
+	kill(0, number);
+	terminal_refresh(terminal);
+}
+
+bool terminal_take_keys(struct terminal *terminal)
+{
+	const cc_t *special = terminal->tty.modes_before.c_cc;
+	unsigned char bytes[256];
+
+	if (!terminal->tty.has_keyboard)
+		return false;
+
+	ssize_t count = read(terminal->tty.keyboard, bytes, sizeof(bytes));
+
+	/* With a terminal that has hung up, nobody is left to press q. */
+	if (count <= 0)
+		return !count || (errno != EAGAIN && errno != EINTR);
+	for (ssize_t i = 0; i < count; i++) {
+		if (bytes[i] == _POSIX_VDISABLE)
+			continue;
+		if (bytes[i] == special[VSUSP] || bytes[i] == special[VQUIT])
+			pass_on_signal(terminal, bytes[i] == special[VSUSP] ? SIGTSTP : SIGQUIT);
+		else if (bytes[i] == '\f')
+			terminal_refresh(terminal);
+		else if (keys_take(&terminal->keys, (char)bytes[i], &terminal->view))
+			return true;
+	}
+	terminal->view_changed = true;
+	return false;
+}
+
+void terminal_add_output(struct terminal *terminal, const char *bytes, size_t size)
+{
+	transcript_add(&terminal->transcript, bytes, size);
+	terminal->output_changed = true;
+}
