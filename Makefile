@@ -47,7 +47,8 @@ define embed
 $(addsuffix /$(1:.c=.o),$(BUILD) $(BUILD)/sanitize): $(call embedded_in,$(1))
 $(addsuffix /$(1:.c=.o),$(BUILD) $(BUILD)/sanitize): private override CPPFLAGS += -Wa,-I$(BUILD)
 endef
-$(foreach source,$(shell grep -l ^EMBED $(LIBRARY_SOURCES)),$(eval $(call embed,$(source))))
+$(foreach source,$(shell grep -l ^EMBED $(LIBRARY_SOURCES) $(CLI_SOURCES)), \
+	$(eval $(call embed,$(source))))
 
 # Without carriage returns, which a browser drops before it checks the digest.
 $(BUILD)/%.sha256: %
@@ -57,11 +58,12 @@ $(BUILD)/%.sha256: %
 $(BUILD)/libktally.a: $(LIBRARY_OBJECTS)
 	$(call step,AR)rm -f $@; $(AR) rcs $@ $^
 
-# The command sees the public header alone.
-$(BUILD)/include/ktally.h: loader/ktally.h
+# The command sees the public header alone, and EMBED(), which needs nothing of the library.
+CLI_HEADERS := $(BUILD)/include/ktally.h $(BUILD)/include/base/embed.h
+$(CLI_HEADERS): $(BUILD)/include/%: loader/%
 	$(call step,COPY)cp $< $@
 
-$(BUILD)/cli/%.o: cli/%.c $(BUILD)/include/ktally.h
+$(BUILD)/cli/%.o: cli/%.c $(CLI_HEADERS)
 	$(call step,CC)$(CC) $(BASE_FLAGS) -Icli -I$(BUILD)/include $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
 $(BUILD)/ktally: $(CLI_OBJECTS) $(BUILD)/libktally.a

@@ -9,7 +9,7 @@ install_then_make = scripts/install-packages $(1) || exit; \
 NEEDS_build = gcc=$(firstword $(CC)) clang=$(firstword $(CLANG)) bpftool=$(BPFTOOL) \
 	libc6-dev=stdio.h libbpf-dev=bpf/libbpf.h libjson-c-dev=json-c/json.h \
 	libpfm4-dev=perfmon/pfmlib.h libdw-dev=elfutils/libdw.h libelf-dev=libelf.h \
-	libiberty-dev=libiberty/demangle.h libzydis-dev=Zydis/Zydis.h
+	libiberty-dev=libiberty/demangle.h libzydis-dev=Zydis/Zydis.h libmicrohttpd-dev=microhttpd.h
 NEEDS_test = libcriterion-dev=criterion/criterion.h
 NEEDS_workloads = g++=$(firstword $(CXX)) golang-go=$(GO) rustc=$(RUSTC) lld=ld.lld \
 	binutils=$(OBJCOPY)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Files built into the library. EMBED(name, "PATH"), at the start of a line, defines `name` as the
+ * Files built into the program. EMBED(name, "PATH"), at the start of a line, defines `name` as the
  * file's bytes and a NUL. PATH starts at the top of the tree, and the Makefile makes the object
  * depend on it. "PATH.sha256" is that file's digest in base64, for a Content-Security-Policy.
  */
