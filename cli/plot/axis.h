@@ -16,6 +16,9 @@ struct axis_scale axis_of_time(const struct plot *plot, double now_seconds, int 
 struct axis_scale axis_of_values(const struct plot_panel *panel, bool right, struct axis_scale time,
 				 int most_ticks);
 
+/* The index of the first point at or after that time; point_count if there is none. */
+size_t axis_first_point(const struct plot_curve *curve, double seconds);
+
 #define AXIS_TEXT_SIZE 32
 
 /* "1.5K", or "20 ms" for the unit ns; other units are left to the axis's title. Returns `text`. */

@@ -25,7 +25,7 @@ struct plot_curve {
 };
 
 struct plot_axis {
-	const char *title; /* NULL if no curve uses it */
+	const char *title; /* names the unit too, but for ns; NULL if no column uses it */
 	const char *unit;
 };
 
@@ -90,4 +90,6 @@ int plot_add(struct plot *plot, const struct ktally_report *report, const char *
 /* Adds the host if it is new. `problem` may be NULL. */
 int plot_mark_host(struct plot *plot, const char *host, const char *problem);
 void plot_end(struct plot *plot);
+/* Lifts the range, so that the whole run is drawn. */
+int plot_show_all(struct plot *plot);
 void plot_free(struct plot *plot);

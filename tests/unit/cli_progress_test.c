@@ -2,7 +2,6 @@
 #include <criterion/criterion.h>
 #include <stdarg.h>
 
-/* The unit tests link the library alone. */
 /* Stand-ins under other names, since other tests link the real ones. */
 #define say progress_test_say
 #define screen_can_redraw progress_test_can_redraw
