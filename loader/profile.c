@@ -404,6 +404,7 @@ int ktally_profile_open(const struct ktally_options *options,
 	int err = options_import(&common, sizeof(common), options, error);
 
 	err = err ?: options_import(&own, sizeof(own), profile, error);
+	err = err ?: meter_refuse_metrics(&common, error);
 	err = err ?: meter_create(&base, sizeof(*made), &profile_type, error);
 	if (err)
 		return meter_deliver(base, err, meter);

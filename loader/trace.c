@@ -251,6 +251,7 @@ int ktally_trace_open(const struct ktally_options *options,
 	int err = options_import(&common, sizeof(common), options, error);
 
 	err = err ?: options_import(&own, sizeof(own), trace, error);
+	err = err ?: meter_refuse_metrics(&common, error);
 	err = err ?: meter_create(&base, sizeof(*made), &trace_type, error);
 	if (err)
 		return meter_deliver(base, err, meter);

@@ -278,13 +278,19 @@ static int decode(struct ktally_meter *base, const struct record_head *head, con
 	return 0;
 }
 
-static int choose_events(struct call_meter *meter, const char *text, struct ktally_error *error)
+static int choose_events(struct call_meter *meter, const struct ktally_options *options,
+			 const char *text, struct ktally_error *error)
 {
 	struct event_list *events = &meter->columns.events;
 	bool wanted[MAX_EVENTS];
 	int err = text ? event_list_parse(events, text, SYSFS, error) : 0;
 
 	memset(wanted, true, sizeof(wanted));
+	meter->bpf.meter.metrics.time_column = "total_ns";
+	err = err ?: meter_add_metrics(&meter->bpf.meter, options, events, error);
+	if (!err && events->count && meter->columns.times_unmeasured)
+		return fail(error, EINVAL, "cannot count \"%s\" inside calls: %s; drop one of them",
+			    events->items[0].name, meter->columns.times_unmeasured);
 	err = err ?: bpf_meter_choose_counters(&meter->bpf, events, wanted, error);
 	if (!err && meter->bpf.counters.words > MAX_CALL_COUNTER_WORDS)
 		return fail(
@@ -332,11 +338,14 @@ int call_meter_prepare(struct call_meter *meter, const struct ktally_options *op
 	base->target.names_records = calls.sink;
 	err = err ?: features_probe(&base->features, options->fallbacks, error)
 		  ?: target_init(&base->target, options, options->depth ? "cgroup" : "", error)
-		  ?: check_options(base, &calls, error) ?: choose_events(meter, calls.events, error);
+		  ?: check_options(base, &calls, error);
 	if (err)
 		return err;
 	meter->columns.off_cpu = calls.flags & KTALLY_CALLS_OFF_CPU;
 	meter->columns.histogram = calls.flags & KTALLY_CALLS_HISTOGRAM;
+	err = choose_events(meter, options, calls.events, error);
+	if (err)
+		return err;
 	counter_words = meter->bpf.counters.words;
 	meter->settings = (struct calls_settings){
 		.slower_ns = (__u64)calls.slower_ns,

@@ -2,6 +2,7 @@
 #include "count/columns.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/error.h"
 
@@ -44,16 +45,31 @@ static void find_ipc(struct count_columns *columns)
 			}
 }
 
-int columns_init(struct count_columns *columns, const struct ktally_count_options *options,
-		 struct ktally_error *error)
+static int add_events(struct count_columns *columns, const char *text, struct ktally_error *error)
 {
-	int err = event_list_parse(
-		&columns->events, options->events ? options->events : DEFAULT_EVENTS, SYSFS, error);
+	int err = event_list_parse(&columns->events, text, SYSFS, error);
 
-	columns->waits = options->flags & KTALLY_COUNT_WAITS;
 	if (!err)
 		find_ipc(columns);
 	return err;
+}
+
+/* The default events are for a run that names none, or whose metrics read their IPC. */
+int columns_init(struct count_columns *columns, struct ktally_meter *meter,
+		 const struct count_request *request, struct ktally_error *error)
+{
+	const struct ktally_options *options = &request->options;
+	const char *events = request->count.events;
+	int err;
+
+	columns->waits = request->count.flags & KTALLY_COUNT_WAITS;
+	if (!events && !options->group_count && metrics_mention(options, "IPC"))
+		events = DEFAULT_EVENTS;
+	err = events ? add_events(columns, events, error) : 0;
+	err = err ?: meter_add_metrics(meter, options, &columns->events, error);
+	if (err || columns->events.count || options->group_count)
+		return err;
+	return add_events(columns, DEFAULT_EVENTS, error);
 }
 
 size_t columns_measured_events(const struct count_columns *columns)
@@ -65,17 +81,29 @@ size_t columns_measured_events(const struct count_columns *columns)
 	return measured;
 }
 
-int columns_check(const struct count_columns *columns, struct ktally_error *error)
+int columns_check(const struct count_columns *columns, const struct metric_set *metrics,
+		  struct ktally_error *error)
 {
+	const struct ktally_column *absent = metric_set_first_absent(metrics);
 	const struct event *first = &columns->events.items[0];
+	const char *reason = absent ? absent->unmeasured : "it has no events";
 
 	if (columns_measured_events(columns) || (columns->waits && !columns->wait_unmeasured))
 		return 0;
+	if (columns->events.count)
+		reason = first->unmeasured;
+	if (metrics->group_count)
+		return fail(error, EOPNOTSUPP, "cannot measure the group %.100s%s: %.600s%s",
+			    metrics->groups[0]->name,
+			    metrics->group_count > 1 ? " or any other" : "", reason,
+			    strstr(reason, "list groups")
+				    ? ""
+				    : "; \"ktally list groups\" shows what can be measured here");
 	return fail(
 		error, EOPNOTSUPP,
 		"cannot count \"%s\"%s: %s; \"ktally list events\" shows what can be counted here",
 		first->name, columns->events.count > 1 ? " or any other of the events" : "",
-		first->unmeasured);
+		reason);
 }
 
 static const char *ipc_unmeasured(const struct count_columns *columns)

@@ -2,9 +2,10 @@
 /* The columns of a count, and their sums: a tally for each event, then two for the waits. */
 #pragma once
 
+#include "count/count.h"
+#include "meter/meter.h"
 #include "pmu/events.h"
 #include "pmu/tally.h"
-#include "rows/ledger.h"
 
 #define WAIT_TALLIES 2
 #define MAX_TALLIES (MAX_EVENTS + WAIT_TALLIES)
@@ -21,11 +22,12 @@ struct count_columns {
 };
 
 /* `columns` starts zeroed; free its events whatever the result. */
-int columns_init(struct count_columns *columns, const struct ktally_count_options *options,
-		 struct ktally_error *error);
+int columns_init(struct count_columns *columns, struct ktally_meter *meter,
+		 const struct count_request *request, struct ktally_error *error);
 size_t columns_measured_events(const struct count_columns *columns);
 /* Fails if nothing at all can be measured. */
-int columns_check(const struct count_columns *columns, struct ktally_error *error);
+int columns_check(const struct count_columns *columns, const struct metric_set *metrics,
+		  struct ktally_error *error);
 
 struct sums_type columns_sums_type(struct count_columns *columns);
 void columns_describe(const struct count_columns *columns, struct ktally_report *report);

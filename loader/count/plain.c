@@ -358,7 +358,7 @@ static int start(struct plain_meter *meter, struct ktally_error *error)
 		"waits cannot be timed without BPF";
 	for (size_t i = 0; !err && i < columns->events.count; i++)
 		err = try_event(meter, &columns->events.items[i], error);
-	err = err ?: columns_check(columns, error);
+	err = err ?: columns_check(columns, &base->metrics, error);
 	for (size_t i = 0; !err && i < base->target.selectors.count; i++)
 		err = open_selector(meter, i, error);
 	stop_and_zero(meter);
@@ -380,7 +380,7 @@ int count_open_plain(const struct count_request *request, struct ktally_meter **
 	if (err)
 		return err;
 	meter->meter.features = request->features;
-	return columns_init(&meter->columns, &request->count, error)
+	return columns_init(&meter->columns, *out, request, error)
 		       ?: target_init(&meter->meter.target, &request->options, request->usual_by, error)
 		       ?: start(meter, error);
 }

@@ -229,7 +229,8 @@ static int start(struct count_meter *meter, struct ktally_error *error)
 	struct ktally_meter *base = &meter->bpf.meter;
 	char what[64];
 	size_t events;
-	int err = choose_sources(meter, error) ?: columns_check(&meter->columns, error);
+	int err = choose_sources(meter, error)
+			  ?: columns_check(&meter->columns, &base->metrics, error);
 
 	if (err)
 		return err;
@@ -262,7 +263,7 @@ int count_open_bpf(const struct count_request *request, struct ktally_meter **ou
 	meter->migrations_fd = -1;
 	meter->bpf.meter.features = request->features;
 	bpf_meter_begin(&meter->bpf, &request->options);
-	err = err ?: columns_init(&meter->columns, &request->count, error)
+	err = err ?: columns_init(&meter->columns, *out, request, error)
 		  ?: target_init(&meter->bpf.meter.target, &request->options, request->usual_by, error)
 		  ?: start(meter, error);
 	bpf_meter_end(&meter->bpf);

@@ -38,6 +38,7 @@ void meter_mark_end(struct ktally_meter *meter)
 static void restart_clock(struct ktally_meter *meter)
 {
 	meter->start_ns = meter->interval_start_ns = meter->disabled_ns = date_ns(meter);
+	meter->paused_ns = meter->paused_at_interval_ns = 0;
 }
 
 int meter_create(struct ktally_meter **out, size_t size, const struct meter_type *type,
@@ -59,6 +60,31 @@ int meter_create(struct ktally_meter **out, size_t size, const struct meter_type
 	return meter_listen(meter, meter->timer_fd, error);
 }
 
+int meter_add_metrics(struct ktally_meter *meter, const struct ktally_options *options,
+		      struct event_list *events, struct ktally_error *error)
+{
+	struct ktally_report *described;
+	int err;
+
+	if (!metrics_are_wanted(options))
+		return 0;
+	described = report_create(meter->type->kind);
+	if (described)
+		meter->type->describe(meter, described);
+	err = report_finish(described, &described, error);
+	err = err ?: metric_set_open(&meter->metrics, options, described, events, error);
+	ktally_report_free(described);
+	return err;
+}
+
+int meter_refuse_metrics(const struct ktally_options *options, struct ktally_error *error)
+{
+	if (metrics_are_wanted(options))
+		return fail(error, EINVAL,
+			    "groups and metrics are for count, syscalls and funcs; leave them out");
+	return 0;
+}
+
 int meter_deliver(struct ktally_meter *meter, int err, struct ktally_meter **out)
 {
 	if (err)
@@ -73,6 +99,7 @@ void ktally_close(struct ktally_meter *meter)
 		return;
 	ledger_free(&meter->ledger);
 	meter->type->release(meter);
+	metric_set_free(&meter->metrics);
 	target_free(&meter->target);
 	close(meter->epoll_fd);
 	close(meter->timer_fd);
@@ -103,7 +130,9 @@ int ktally_enable(struct ktally_meter *meter, struct ktally_error *error)
 	err = ktally_poll(meter, error);
 	if (err)
 		return err;
-	if (!meter->started)
+	if (meter->started)
+		meter->paused_ns += date_ns(meter) - meter->disabled_ns;
+	else
 		restart_clock(meter);
 	meter->started = meter->enabled = true;
 	err = meter->type->enable(meter, error);
@@ -162,6 +191,7 @@ int ktally_read(struct ktally_meter *meter, enum ktally_span span, struct ktally
 {
 	int64_t end_ns = meter->enabled ? date_ns(meter) : meter->disabled_ns;
 	bool total = span == KTALLY_TOTAL;
+	int64_t paused_ns = meter->paused_ns - (total ? 0 : meter->paused_at_interval_ns);
 	struct ktally_report *report;
 	int err;
 
@@ -179,16 +209,19 @@ int ktally_read(struct ktally_meter *meter, enum ktally_span span, struct ktally
 	report->end_ns = end_ns;
 	ledger_add_keys(&meter->ledger, report);
 	meter->type->describe(meter, report);
+	metric_set_describe(&meter->metrics, &meter->target.topology, report);
 	note_unmatched(&meter->target, report);
 	losses_show(report, &meter->lost, total ? &meter->lost_at_reset : &meter->lost_at_interval);
 	if (report->arena.failed || ledger_show(&meter->ledger, report, span)) {
 		ktally_report_free(report);
 		return fail_memory(error);
 	}
+	metric_set_compute(&meter->metrics, report, end_ns - report->start_ns - paused_ns);
 	if (meter->type->review)
 		meter->type->review(meter, report);
 	if (!total) {
 		meter->interval_start_ns = end_ns;
+		meter->paused_at_interval_ns = meter->paused_ns;
 		meter->lost_at_interval = meter->lost;
 	}
 	return report_finish(report, out, error);

@@ -4,6 +4,7 @@
 
 #include "kernel/features.h"
 #include "meter/losses.h"
+#include "metrics/metric_set.h"
 #include "rows/ledger.h"
 
 struct meter_type {
@@ -29,6 +30,7 @@ struct ktally_meter {
 	struct features features;
 	struct target target;
 	struct ledger ledger;
+	struct metric_set metrics;
 	struct spaces *spaces; /* of a meter that takes stacks, which owns it */
 	char description[200];
 	bool enabled;
@@ -42,6 +44,8 @@ struct ktally_meter {
 	int64_t start_ns;
 	int64_t interval_start_ns;
 	int64_t disabled_ns;
+	int64_t paused_ns; /* since start_ns */
+	int64_t paused_at_interval_ns;
 	struct losses lost; /* since open */
 	struct losses lost_at_reset;
 	struct losses lost_at_interval;
@@ -50,6 +54,11 @@ struct ktally_meter {
 /* Makes a meter whose own struct has `size` bytes. From here on, ktally_close() frees it. */
 int meter_create(struct ktally_meter **meter, size_t size, const struct meter_type *type,
 		 struct ktally_error *error);
+/* Reads the options' groups and metrics, once the meter can describe its own columns. */
+int meter_add_metrics(struct ktally_meter *meter, const struct ktally_options *options,
+		      struct event_list *events, struct ktally_error *error);
+/* For the meters that do not call that. */
+int meter_refuse_metrics(const struct ktally_options *options, struct ktally_error *error);
 /* For a meter whose disabling takes a while: says that measuring has ended now. */
 void meter_mark_end(struct ktally_meter *meter);
 /* Polls the meter whenever `fd` is readable. */

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What the files that fill a metric set share. */
+#pragma once
+
+#include "metrics/builtin.h"
+#include "metrics/metric_set.h"
+
+struct set_builder {
+	struct metric_set *set;
+	struct event_list *events;
+	struct processor processor;
+	struct ktally_error *error;
+	size_t most_inputs;
+};
+
+/* Adds a source whose column has a name that is still free. Its strings must last. */
+int builder_add(struct set_builder *builder, struct metric_source source, size_t *index);
+/* Of two equal aliases the first counts. */
+int builder_alias(struct set_builder *builder, const char *name, size_t source);
+/* Adds a metric. `sources` is indexed by input; with NULL, the inputs are sources. */
+int builder_add_metric(struct set_builder *builder, struct ktally_column column,
+		       const struct formula *formula, const size_t *sources);
+bool builder_has_column(const struct set_builder *builder, const char *name);
+/* `name`, or with a number after it if that is taken. NULL when out of memory. */
+const char *builder_free_name(struct set_builder *builder, const char *name);
+
+/*
+ * Gives the source of one event as perf spells it, adding it with the name and group of `column`
+ * unless an equal one is counted all the time already. An unknown event is an EINVAL in `error`.
+ */
+int builder_add_event(struct set_builder *builder, const char *spelled, struct ktally_column column,
+		      size_t *source, struct ktally_error *error);
+/* Makes one perf group of the hardware events from `first` on, if the counters hold them all. */
+void events_schedule_together(struct event_list *events, size_t first);
+
+/* Adds one "name=formula". */
+int builder_add_typed(struct set_builder *builder, const char *typed);
