@@ -6,6 +6,7 @@
 
 #include "report/heading.h"
 #include "report/scale.h"
+#include "report/text_metrics.h"
 #include "report/wrap.h"
 
 #define INDENT 2
@@ -43,6 +44,15 @@ static bool same_reason(const struct ktally_column *a, const struct ktally_colum
 	return a->unmeasured && b->unmeasured && strcmp(a->unmeasured, b->unmeasured) == 0;
 }
 
+/* A group's event goes unsaid where a metric is missing for its reason. */
+static bool is_implied(const struct ktally_report *report, const struct ktally_column *column)
+{
+	for (size_t i = 0; column->group && i < report->column_count; i++)
+		if (report->columns[i].formula && same_reason(&report->columns[i], column))
+			return text_hides_event(report, column);
+	return false;
+}
+
 /* Writes the line for this column's reason, unless an earlier column has had it. */
 static void write_reason(const struct page *page, size_t index)
 {
@@ -53,8 +63,9 @@ static void write_reason(const struct page *page, size_t index)
 		if (same_reason(&columns[i], &columns[index]))
 			return;
 	for (size_t i = index; i < page->report->column_count; i++) {
-		if (same_reason(&columns[i], &columns[index])) {
-			buffer_text(&line, i == index ? "not measured: " : ", ");
+		if (same_reason(&columns[i], &columns[index]) &&
+		    !is_implied(page->report, &columns[i])) {
+			buffer_text(&line, line.length ? ", " : "not measured: ");
 			buffer_text(&line, heading_of(page->report, i).full);
 		}
 	}

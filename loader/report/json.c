@@ -61,9 +61,17 @@ static void write_columns(struct buffer *out, const struct ktally_report *report
 {
 	json_member_raw(out, "columns", "{");
 	for (size_t i = 0; i < report->column_count; i++) {
-		json_member_raw(out, report->columns[i].name, "{");
-		json_member_text(out, "unit", report->columns[i].unit);
-		json_member_raw(out, "adds", report->columns[i].adds ? "true" : "false");
+		const struct ktally_column *column = &report->columns[i];
+
+		json_member_raw(out, column->name, "{");
+		json_member_text(out, "unit", column->unit);
+		json_member_raw(out, "adds", column->adds ? "true" : "false");
+		if (column->group)
+			json_member_text(out, "group", column->group);
+		if (column->formula)
+			json_member_text(out, "formula", column->formula);
+		if (axis_name(column->axis))
+			json_member_text(out, "axis", axis_name(column->axis));
 		buffer_text(out, "}");
 	}
 	buffer_text(out, "}");

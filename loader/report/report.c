@@ -170,6 +170,13 @@ const char *report_key_text(const struct ktally_report *report, const struct kta
 									     : NULL;
 }
 
+const char *axis_name(enum ktally_axis axis)
+{
+	if (axis == KTALLY_AXIS_LEFT)
+		return "left";
+	return axis == KTALLY_AXIS_RIGHT ? "right" : NULL;
+}
+
 uint64_t report_lost(const struct ktally_report *report)
 {
 	uint64_t lost = 0;

@@ -74,6 +74,8 @@ size_t report_find_key(const struct ktally_report *report, const char *name);
 /* NULL unless the row has that key, and it is text. */
 const char *report_key_text(const struct ktally_report *report, const struct ktally_row *row,
 			    const char *name);
+/* "left" or "right", or NULL. */
+const char *axis_name(enum ktally_axis axis);
 /* The sum over all causes. */
 uint64_t report_lost(const struct ktally_report *report);
 

@@ -23,7 +23,7 @@ static const struct ladder ladders[] = {
 /* Without printf, since each record has a time to scale. */
 struct scaled scale_fixed(double number, int decimals)
 {
-	uint64_t factor = decimals == 2 ? 100 : decimals == 1 ? 10 : 1, units;
+	uint64_t factor = 1, units;
 	struct scaled scaled = {0};
 	char *at = scaled.text;
 
@@ -31,6 +31,8 @@ struct scaled scale_fixed(double number, int decimals)
 		snprintf(scaled.text, sizeof(scaled.text), "%.0e", number);
 		return scaled;
 	}
+	for (int i = 0; i < decimals; i++)
+		factor *= 10;
 	units = (uint64_t)llround(fabs(number) * (double)factor);
 	if (number < 0 && units)
 		*at++ = '-';
@@ -70,4 +72,32 @@ struct scaled scale_value(const struct ktally_value *value, const char *unit)
 		return scale_fixed(value_number(value), 2);
 	snprintf(scaled.text, sizeof(scaled.text), "%lld", (long long)value->integer);
 	return scaled;
+}
+
+static struct scaled scale_tiny(double number)
+{
+	struct scaled scaled;
+	size_t length;
+	int exponent = 0;
+
+	for (; fabs(number) < 0.9995; exponent++)
+		number *= 10;
+	scaled = scale_fixed(number, 2);
+	length = strlen(scaled.text);
+	snprintf(scaled.text + length, sizeof(scaled.text) - length, "e-%d", exponent);
+	return scaled;
+}
+
+struct scaled scale_metric(double number, const char *unit)
+{
+	struct ktally_value value = value_real(number);
+	double size = fabs(number);
+
+	if (!strcmp(unit, "ns") || !strcmp(unit, "bytes"))
+		return scale_value(&value, unit);
+	if (size >= 0.9995)
+		return scale_value(&value, "count");
+	if (size >= 0.0009995)
+		return scale_fixed(number, 3 + (size < 0.09995) + (size < 0.009995));
+	return size > 0 ? scale_tiny(number) : scale_fixed(0, 0);
 }

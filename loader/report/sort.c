@@ -58,6 +58,23 @@ static int compare_rows(const void *left, const void *right, void *context)
 	return result ? result : COMPARE(a->position, b->position);
 }
 
+/* A metric's unit and group may be left out. */
+static bool names_metric(const struct ktally_column *column, const char *name)
+{
+	const char *rest = column->group ? text_after(column->name, column->group) : NULL;
+	const char *spellings[] = {column->name, rest && *rest == '.' ? rest + 1 : column->name};
+	size_t length = strlen(name);
+
+	for (size_t i = 0; column->formula && i < ARRAY_SIZE(spellings); i++) {
+		if (strncasecmp(spellings[i], name, length) != 0)
+			continue;
+		rest = spellings[i] + length + strspn(spellings[i] + length, " ");
+		if (!*rest || *rest == '[')
+			return true;
+	}
+	return false;
+}
+
 /* By its exact name first, since modifiers differ by case; then by any name that text gives it. */
 static bool find_value(const struct ktally_report *report, const char *name, size_t *index)
 {
@@ -71,6 +88,9 @@ static bool find_value(const struct ktally_report *report, const char *name, siz
 		    strcasecmp(heading.full, name) == 0 || strcasecmp(heading.brief, name) == 0)
 			return true;
 	}
+	for (*index = 0; *index < report->column_count; (*index)++)
+		if (names_metric(&report->columns[*index], name))
+			return true;
 	return false;
 }
 

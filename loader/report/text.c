@@ -6,6 +6,7 @@
 #include "report/escape.h"
 #include "report/footer.h"
 #include "report/scale.h"
+#include "report/text_metrics.h"
 #include "report/text_profile.h"
 
 static void write_omitted(const struct page *page)
@@ -30,6 +31,10 @@ static void write_lines(struct text_table *table, const struct page *page)
 {
 	if (!table->report->total && page->options->width) {
 		grid_write_flowing(&table->grid, page->options->width, page->out);
+		write_omitted(page);
+		return;
+	}
+	if (!text_write_metrics_apart(table, page)) {
 		write_omitted(page);
 		return;
 	}

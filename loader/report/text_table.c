@@ -2,6 +2,7 @@
 /* From a report's rows to the cells of a grid. */
 #include "base/text.h"
 #include "report/scale.h"
+#include "report/text_metrics.h"
 #include "report/text_profile.h"
 #include "report/tree.h"
 
@@ -224,7 +225,8 @@ static void add_values(struct text_table *table, size_t index)
 {
 	const struct ktally_column *source = &table->report->columns[index];
 	const struct heading heading = heading_of(table->report, index);
-	const char *title = arena_copy(&table->arena, heading.full);
+	const char *title =
+		source->formula ? source->name : arena_copy(&table->arena, heading.full);
 	struct grid_column *column = title ? text_add_column(table, title) : NULL;
 	bool all_zero = true;
 
@@ -235,6 +237,10 @@ static void add_values(struct text_table *table, size_t index)
 		const char *cell = value_cell(table, &row->values[index], source->unit);
 		double coverage = row_coverage(row, index);
 
+		if (source->formula && value_is_number(&row->values[index]))
+			cell = arena_copy(
+				&table->arena,
+				scale_metric(value_number(&row->values[index]), source->unit).text);
 		if (cell && strcmp(source->name, "container_id") == 0)
 			cell = short_id(table, cell);
 		all_zero &= value_is_number(&row->values[index]) &&
@@ -249,6 +255,10 @@ static void add_values(struct text_table *table, size_t index)
 	if (strcmp(source->name, "binary") == 0)
 		text_shorten_binaries(table, column);
 	column->right = !column->shrinks;
+	if (source->formula) {
+		table->metric_groups[table->metric_columns++] = source->group;
+		return;
+	}
 	column->brief_title = arena_copy(&table->arena, heading.brief);
 	if (source != table->report->sorted_by &&
 	    (index != report_main_column(table->report) || report_is_profile(table->report)))
@@ -312,7 +322,7 @@ static bool has_unfinished(const struct text_table *table)
 
 static bool is_shown(const struct text_table *table, const struct ktally_column *column)
 {
-	if (column->unmeasured)
+	if (column->unmeasured || column->formula || text_hides_event(table->report, column))
 		return false;
 	return !text_after(column->name, "unfinished") || column == table->report->sorted_by ||
 	       has_unfinished(table);
@@ -326,14 +336,18 @@ static void fill_grid(struct text_table *table, size_t width)
 	add_labels(table);
 	table->key_columns = table->grid.column_count;
 	for (size_t i = 0; i < report->column_count; i++)
-		if (is_share(report, i))
+		if (report->columns[i].formula && !report->columns[i].unmeasured)
+			add_values(table, i);
+	for (size_t i = 0; i < report->column_count; i++)
+		if (is_share(report, i) && !report->columns[i].formula)
 			add_values(table, i);
 	for (size_t i = 0; i < report->column_count; i++) {
 		if (is_shown(table, &report->columns[i]) && !is_share(report, i))
 			add_values(table, i);
 		if (report_is_profile(report))
 			continue;
-		if (report->total && i == report_main_column(report))
+		if (report->total && i == report_main_column(report) &&
+		    is_shown(table, &report->columns[i]))
 			add_main_quotients(table, i);
 		text_add_call_columns(table, i, width);
 	}
@@ -348,7 +362,8 @@ bool text_table_fill(struct text_table *table, const struct page *page)
 	table->rows =
 		arena_alloc(&table->arena, (page->row_count + 2) * sizeof(struct ktally_row *));
 	table->grid.columns = arena_alloc(&table->arena, columns * sizeof(struct grid_column));
-	if (!table->rows || !table->grid.columns)
+	table->metric_groups = arena_alloc(&table->arena, columns * sizeof(const char *));
+	if (!table->rows || !table->grid.columns || !table->metric_groups)
 		return false;
 	order_lines(table, page);
 	fill_grid(table, page->options->width);

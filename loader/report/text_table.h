@@ -9,10 +9,12 @@ struct text_table {
 	const struct ktally_report *report;
 	struct arena arena;
 	struct grid grid;
-	const struct ktally_row **rows;	    /* by line; line 0 is the header */
-	size_t total_line;		    /* where the rows end; idle ones follow the total */
-	size_t key_columns;		    /* how many of the grid's columns name a row */
-	struct grid_column *functions;	    /* or NULL */
+	const struct ktally_row **rows; /* by line; line 0 is the header */
+	size_t total_line;		/* where the rows end; idle ones follow the total */
+	size_t key_columns;		/* how many of the grid's columns name a row */
+	size_t metric_columns;		/* how many of them, right after the keys, are metrics */
+	const char **metric_groups;	/* the group of each of those, or NULL */
+	struct grid_column *functions;	/* or NULL */
 	struct grid_column *branch_targets; /* likewise */
 };
 

@@ -48,6 +48,14 @@ static void read_keys(struct flaw *flaw, struct ktally_report *report, json_obje
 	}
 }
 
+static enum ktally_axis read_axis(const char *name)
+{
+	for (enum ktally_axis axis = KTALLY_AXIS_LEFT; name && axis <= KTALLY_AXIS_RIGHT; axis++)
+		if (!strcasecmp(name, axis_name(axis)))
+			return axis;
+	return KTALLY_AXIS_NONE;
+}
+
 static void read_columns(struct flaw *flaw, struct ktally_report *report, json_object *object)
 {
 	json_object *columns = member_required(flaw, object, "columns", json_type_object);
@@ -62,6 +70,9 @@ static void read_columns(struct flaw *flaw, struct ktally_report *report, json_o
 			.unit = member_text(flaw, entry_value(entry), "unit"),
 			.unmeasured = member_text(flaw, unmeasured, entry_name(entry)),
 			.adds = member_flag(flaw, entry_value(entry), "adds"),
+			.group = member_text(flaw, entry_value(entry), "group"),
+			.formula = member_text(flaw, entry_value(entry), "formula"),
+			.axis = read_axis(member_text(flaw, entry_value(entry), "axis")),
 		};
 
 		report_add_column(report, column);
