@@ -188,6 +188,38 @@ Test(cpu_list, any_text_gives_online_cpus_or_a_refusal)
 	cr_expect_gt(accepted, 100);
 }
 
+static void expect_order(const char *typed, const char *expected)
+{
+	static struct cpu_order order;
+	char text[64] = "";
+
+	cr_assert_eq(cpu_order_parse(&order, typed, &topology, &error), 0, "%s", error.message);
+	for (int i = 0; i < order.count; i++)
+		snprintf(text + strlen(text), sizeof(text) - strlen(text), "%d ", order.cpus[i]);
+	cr_expect_str_eq(text, expected, "%s gave %s", typed, text);
+}
+
+Test(cpu_list, order_is_as_typed)
+{
+	expect_order("7,1-3,1", "7 1 2 3 1 ");
+	expect_order("S0:0-3", "0 2 1 3 ");
+	expect_order("S1@S0:3,0@2", "4 7 5 3 0 2 ");
+}
+
+Test(cpu_list, order_has_a_limit)
+{
+	static struct cpu_order order;
+	static char typed[MAX_CPUS + 8];
+
+	for (size_t i = 0; i < MAX_CPUS; i += 4)
+		snprintf(typed + i, 5, "0-3,");
+	snprintf(typed + MAX_CPUS, 2, "0");
+	cr_expect_eq(cpu_order_parse(&order, typed, &topology, &error), -E2BIG);
+	typed[MAX_CPUS - 1] = '\0';
+	cr_expect_eq(cpu_order_parse(&order, typed, &topology, &error), 0);
+	cr_expect_eq(order.count, MAX_CPUS);
+}
+
 Test(pin, keeps_this_thread_on_one_cpu)
 {
 	int cpu = sched_getcpu();
