@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /*
- * spinner CPU SECONDS: spins at the ends of many call paths, and prints the share of that time which
- * interrupts took from it. That is its slowdown, and does not depend on the machine's speed.
+ * spinner CPU SECONDS: spins at the ends of many call paths, and prints the share of that time
+ * which interrupts took from it. That is its slowdown, and does not depend on the machine's speed.
  */
 #include <stdio.h>
 #include <stdlib.h>
