@@ -86,8 +86,8 @@ int group_load_builtin(struct group *group, const struct builtin_group *builtin,
 		       struct ktally_error *error)
 {
 	group->builtin = true;
-	return group_parse(group, builtin->name, builtin->name, builtin->text, builtin->size,
-			   error);
+	return group_parse(group, builtin->name, builtin->name, builtin->text,
+			   strlen(builtin->text), error);
 }
 
 const struct builtin_group *group_find_on_any_processor(const char *name)
