@@ -138,9 +138,9 @@ static void add_other_key(char *label, const struct ktally_column *key,
 {
 	if (likwid && strcmp(key->name, "cpu") == 0 && value->type == KTALLY_INTEGER)
 		store_append(label, " ", "C%" PRId64, value->integer);
-	else if (strcmp(key->name, "abi") == 0 && value->type == KTALLY_TEXT)
-		store_append(label, " ", strstr(value->text, "32") || strstr(value->text, "86") ? "(%s)" : "%.0s",
-			     value->text);
+	else if (strcmp(key->name, "abi") == 0 && value->type == KTALLY_TEXT &&
+		 !IS_AMONG(value->text, "x86_64", "arm64"))
+		store_append(label, " ", "(%s)", value->text);
 	else if (!key->annotation && !IS_AMONG(key->name, "binary", "path", "caller", "depth"))
 		add_value(label, key->name, value);
 }
