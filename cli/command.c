@@ -14,7 +14,7 @@
 
 #include "clock.h"
 #include "message.h"
-#include "signals.h"
+#include "tether.h"
 
 #define GRACE_SECONDS 5
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
@@ -114,12 +114,29 @@ static int execute(char *path, char **argv)
 	return ENOEXEC;
 }
 
-static _Noreturn void run_child(int gate, char *path, char **argv, bool stdout_to_stderr)
+static void redirect(struct command_setup setup)
+{
+	bool captured = setup.viewer && setup.viewer->command_output >= 0;
+
+	if (captured)
+		dup2(setup.viewer->command_output, STDERR_FILENO);
+	if (captured || setup.stdout_to_stderr)
+		dup2(STDERR_FILENO, STDOUT_FILENO);
+	if (setup.tethered || (captured && isatty(STDIN_FILENO))) {
+		int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+
+		if (nothing < 0 || dup2(nothing, STDIN_FILENO) < 0)
+			close(STDIN_FILENO);
+	}
+}
+
+static _Noreturn void run_child(int gate, char *path, char **argv, struct command_setup setup)
 {
 	char go;
 
-	if (stdout_to_stderr)
-		dup2(STDERR_FILENO, STDOUT_FILENO);
+	redirect(setup);
+	if (setup.tethered)
+		tether_in_child();
 	/* End of file means that the parent gave up or died. */
 	if (read(gate, &go, 1) == 1) {
 		int code = execute(path, argv);
@@ -135,7 +152,7 @@ static int complain_cannot_start(const char *name, int code)
 			strerror(code));
 }
 
-int command_fork(struct command *command, char **argv, bool stdout_to_stderr)
+int command_fork(struct command *command, char **argv, struct command_setup setup)
 {
 	char path[PATH_MAX];
 	int code = resolve(argv[0], path);
@@ -145,20 +162,22 @@ int command_fork(struct command *command, char **argv, bool stdout_to_stderr)
 		return complain_cannot_run(argv[0], code);
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return complain_cannot_start(argv[0], errno);
+	if (setup.tethered)
+		tether_adopt_orphans();
 
 	pid_t pid = fork();
 
 	code = errno;
 	if (!pid) {
 		close(ends[0]);
-		run_child(ends[1], path, argv, stdout_to_stderr);
+		run_child(ends[1], path, argv, setup);
 	}
 	close(ends[1]);
 	if (pid < 0) {
 		close(ends[0]);
 		return complain_cannot_start(argv[0], code);
 	}
-	*command = (struct command){.name = argv[0], .pid = pid, .gate = ends[0]};
+	*command = (struct command){.setup = setup, .name = argv[0], .pid = pid, .gate = ends[0]};
 	memcpy(command->path, path, strlen(path) + 1);
 	return 0;
 }
@@ -213,20 +232,22 @@ static bool reap(struct command *command, int flags)
 
 bool command_has_ended(struct command *command)
 {
+	if (command->setup.tethered && !command->ended)
+		tether_reap_orphans(command->pid);
 	return reap(command, WNOHANG);
 }
 
-static void stop(struct command *command)
+static void stop(struct command *command, int64_t deadline_ns)
 {
-	int64_t deadline_ns = monotonic_ns() + GRACE_SECONDS * PARSE_SECOND_NS;
+	pid_t whom = command->setup.tethered ? -command->pid : command->pid;
 	int number = signals_stop_request() ? signals_stop_request() : SIGTERM;
 
 	/* Many programs take a second Ctrl-C as an order to skip their clean-up. */
 	if (!signals_came_from_keyboard() || getpgid(command->pid) != getpgrp())
-		kill(command->pid, number);
-	kill(command->pid, SIGCONT);
+		kill(whom, number);
+	kill(whom, SIGCONT);
 	while (!command_has_ended(command) && monotonic_ns() < deadline_ns)
-		signals_wait(deadline_ns);
+		viewer_poll(command->setup.viewer, NULL, 0, deadline_ns);
 	if (command->ended)
 		return;
 	say("\"%.200s\" still runs %d s after being asked to stop; killing it", command->name,
@@ -236,12 +257,15 @@ static void stop(struct command *command)
 
 int command_finish(struct command *command)
 {
-	if (command_has_ended(command))
-		return command->status;
-	if (command->released)
-		stop(command);
-	else
+	int64_t deadline_ns = monotonic_ns() + GRACE_SECONDS * PARSE_SECOND_NS;
+	bool running = !command_has_ended(command);
+
+	if (running && command->released)
+		stop(command, deadline_ns);
+	else if (running)
 		kill(command->pid, SIGKILL);
 	reap(command, 0);
+	if (command->setup.tethered && command->released)
+		tether_end_descendants(command->pid, running, deadline_ns);
 	return command->status;
 }

@@ -6,7 +6,16 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "viewer.h"
+
+struct command_setup {
+	bool stdout_to_stderr;
+	bool tethered;	       /* it gets no input, and nothing of it outlives us */
+	struct viewer *viewer; /* may take its output, and is served while we wait; or NULL */
+};
+
 struct command {
+	struct command_setup setup;
 	const char *name;
 	char path[PATH_MAX]; /* the file that the name was found to mean */
 	pid_t pid;	     /* 0 if there is no command */
@@ -18,7 +27,7 @@ struct command {
 };
 
 /* The child keeps the signal settings and limits that this process has now. */
-int command_fork(struct command *command, char **argv, bool stdout_to_stderr);
+int command_fork(struct command *command, char **argv, struct command_setup setup);
 void command_release(struct command *command);
 /* Does not block. Complains, once, if the exec failed. */
 bool command_has_ended(struct command *command);

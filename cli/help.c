@@ -42,7 +42,8 @@ static void print_group(const struct option_group *group)
 
 		column += printf("--%s", option->name);
 		if (option->argument)
-			column += printf(" %s", option->argument);
+			column += printf("%s%s", option->argument[1] == '=' ? "" : " ",
+					 option->argument);
 		print_wrapped(column, option->help);
 	}
 }
@@ -89,7 +90,10 @@ static int run_help(struct request *request)
 
 	const struct verb *verb = verb_find(request->operands[0]);
 
-	return verb ? help_print_verb(verb) : STATUS_USAGE;
+	if (!verb)
+		return STATUS_USAGE;
+	return verb->run_arguments ? verb->run_arguments((char *[]){"--help", NULL})
+				   : help_print_verb(verb);
 }
 
 static const struct option_group *const groups[] = {&general_options, NULL};

@@ -7,9 +7,9 @@
 #include "message.h"
 #include "verb.h"
 
-const struct verb *const verbs[] = {
-	&count_verb,  &syscalls_verb, &funcs_verb,  &trace_verb, &profile_verb,
-	&report_verb, &list_verb,     &doctor_verb, &help_verb,	 NULL};
+const struct verb *const verbs[] = {&count_verb,   &syscalls_verb, &funcs_verb,	 &trace_verb,
+				    &profile_verb, &scope_verb,	   &report_verb, &list_verb,
+				    &doctor_verb,  &help_verb,	   NULL};
 
 const struct verb *verb_find(const char *name)
 {
@@ -71,45 +71,6 @@ static const struct verb *take_verb(char ***arguments)
 	return verb;
 }
 
-static int take_command(const struct verb *verb, char **command, struct request *request)
-{
-	if (!verb->takes_command)
-		return complain(STATUS_USAGE, "%s runs no command; see ktally %s --help",
-				verb->name, verb->name);
-	if (!*command)
-		return complain(STATUS_USAGE, "expected a command after \"--\"");
-	request->command = command;
-	return 0;
-}
-
-static int refuse_operand(const struct verb *verb, const char *operand)
-{
-	if (verb->takes_command)
-		return complain(STATUS_USAGE, "unexpected \"%.200s\"; a command goes after \"--\"",
-				operand);
-	return complain(STATUS_USAGE, "unexpected \"%.200s\"; usage: ktally %s %s", operand,
-			verb->name, verb->usage);
-}
-
-static int parse_arguments(const struct verb *verb, char **arguments, struct request *request)
-{
-	int status = 0;
-
-	/* Operands are gathered over the arguments already read. */
-	request->operands = arguments;
-	while (*arguments && !status) {
-		if (!strcmp(*arguments, "--"))
-			return take_command(verb, arguments + 1, request);
-		if ((*arguments)[0] == '-' && (*arguments)[1])
-			status = option_take(verb->groups, verb->name, &arguments, request);
-		else if (request->operand_count < verb->max_operands)
-			request->operands[request->operand_count++] = *arguments++;
-		else
-			status = refuse_operand(verb, *arguments);
-	}
-	return status;
-}
-
 static int run_verb(const struct verb *verb, struct request *request)
 {
 	if (request->version)
@@ -117,15 +78,6 @@ static int run_verb(const struct verb *verb, struct request *request)
 	if (request->help && verb != &help_verb)
 		return help_print_verb(verb);
 	return verb->run(request);
-}
-
-static void free_lists(const struct verb *verb, struct request *request)
-{
-	for (const struct option_group *const *group = verb->groups; *group; group++)
-		for (const struct option_spec *option = (*group)->options; option->name; option++)
-			if (option->set == option_set_list)
-				free(((struct option_list *)((char *)request + option->offset))
-					     ->text);
 }
 
 int main(int argc, char **argv)
@@ -141,17 +93,14 @@ int main(int argc, char **argv)
 	if (!verb)
 		return STATUS_USAGE;
 
-	struct request *request =
-		calloc(1, verb->settings_size ? verb->settings_size : sizeof(*request));
+	if (verb->run_arguments)
+		return verb->run_arguments(arguments);
 
-	if (!request)
-		return complain_memory();
-
-	int status = parse_arguments(verb, arguments, request);
+	struct request *request;
+	int status = verb_parse(verb, arguments, &request);
 
 	if (!status)
 		status = run_verb(verb, request);
-	free_lists(verb, request);
-	request_free(request);
+	verb_free_request(verb, request);
 	return status;
 }

@@ -9,17 +9,18 @@
 #include "output.h"
 #include "pinning.h"
 #include "progress.h"
-#include "signals.h"
+#include "tether.h"
 
 struct run {
 	struct request *request;
+	struct viewer *viewer; /* if there is one, `output` is not used */
 	struct command command;
 	struct output output;
 	struct ktally_meter *meter;
 	struct ktally_report *on_screen; /* kept for redrawing at another size */
 	int64_t start_ns;
 	int64_t end_ns;
-	bool timed_out;
+	bool timed_out;	   /* or the viewer was quit */
 	int record_status; /* of writing records, which a sink cannot return */
 };
 
@@ -48,11 +49,17 @@ static int hold_command(struct run *run)
 	if (!request->command)
 		return 0;
 
+	const struct command_setup setup = {
+		.stdout_to_stderr = run->viewer
+					    ? run->viewer->needs_stdout
+					    : output_is_stdout(request) && !output_is_text(request),
+		.tethered = request->until_eof,
+		.viewer = run->viewer,
+	};
 	int status = request->pin ? pinning_prepare(request->pin) : 0;
 
 	if (!status)
-		status = command_fork(&run->command, request->command,
-				      output_is_stdout(request) && !output_is_text(request));
+		status = command_fork(&run->command, request->command, setup);
 	return !status && request->pin ? pinning_start(run->command.pid, request->pin) : status;
 }
 
@@ -82,11 +89,14 @@ static int read_sorted(struct run *run, enum ktally_span span, struct ktally_rep
 }
 
 /* Only the meter knows its columns, and an empty report shows them. */
-static int check_sort(struct run *run)
+static int check_columns(struct run *run)
 {
 	struct ktally_report *report = NULL;
-	int status = run->request->sort ? read_sorted(run, KTALLY_TOTAL, &report) : 0;
+	int status =
+		run->request->sort || run->viewer ? read_sorted(run, KTALLY_TOTAL, &report) : 0;
 
+	if (!status && run->viewer)
+		status = run->viewer->prepare(run->viewer, report);
 	ktally_report_free(report);
 	return status;
 }
@@ -95,18 +105,15 @@ static void take_record(void *context, const struct ktally_record *record)
 {
 	struct run *run = context;
 
-	if (run->record_status || run->output.reader_left)
-		return;
-	run->record_status = output_write_record(&run->output, record);
-	if (run->record_status || run->output.reader_left)
-		ktally_stop(run->meter);
+	if (!run->viewer && !run->record_status && !run->output.reader_left)
+		run->record_status = output_write_record(&run->output, record);
 }
 
 /* Finds all bad usage, and leaves no trace: the command is held and the file untouched. */
 static int prepare(struct run *run, meter_opener *open_meter)
 {
 	struct ktally_error error;
-	int status = output_prepare(&run->output, run->request);
+	int status = run->viewer ? 0 : output_prepare(&run->output, run->request);
 
 	/* Forked before the meter opens, which may raise our limit on descriptors. */
 	if (!status)
@@ -121,18 +128,18 @@ static int prepare(struct run *run, meter_opener *open_meter)
 
 	if (open_meter(run->request, &options, sink, &run->meter, &error))
 		return complain_library(&error);
-	return check_sort(run);
+	return check_columns(run);
 }
 
 static int start(struct run *run)
 {
 	const struct request *request = run->request;
 	struct ktally_error error;
-	int status = output_open(&run->output);
+	int status = run->viewer ? run->viewer->start(run->viewer) : output_open(&run->output);
 
 	if (status)
 		return status;
-	signals_catch(run->meter);
+	signals_catch();
 	if (ktally_enable(run->meter, &error))
 		return complain_library(&error);
 	run->start_ns = monotonic_ns();
@@ -145,13 +152,25 @@ static int start(struct run *run)
 	return 0;
 }
 
+static int deliver(struct run *run, const struct ktally_report *report, enum ktally_span span)
+{
+	if (run->viewer)
+		return run->viewer->take(run->viewer, report);
+
+	int status = output_write(&run->output, report, span);
+
+	if (status || span == KTALLY_INTERVAL || run->output.reader_left)
+		return status;
+	return output_review(&run->output, report);
+}
+
 static int report_interval(struct run *run)
 {
 	struct ktally_report *report;
 	int status = read_sorted(run, KTALLY_INTERVAL, &report);
 
 	if (!status)
-		status = output_write(&run->output, report, KTALLY_INTERVAL);
+		status = deliver(run, report, KTALLY_INTERVAL);
 	if (run->output.redraws) {
 		ktally_report_free(run->on_screen);
 		run->on_screen = report;
@@ -179,13 +198,31 @@ static bool is_over(struct run *run)
 				: ktally_target_ended(run->meter);
 }
 
-static int collect(struct run *run, int64_t timeout_ns)
+/* Returns whether `fd`, which may be -1, is readable. */
+static bool wait_for(struct run *run, int fd, int64_t deadline_ns)
+{
+	struct pollfd fds[1 + TETHER_FDS] = {{.fd = fd, .events = POLLIN}};
+	bool tethered = run->request->until_eof;
+
+	tether_watch(fds + 1);
+	viewer_poll(run->viewer, fds, tethered ? 1 + TETHER_FDS : 1, deadline_ns);
+	if (tethered)
+		tether_check(fds + 1);
+	return fds[0].revents;
+}
+
+static bool is_time_up(const struct run *run, int64_t now_ns)
+{
+	return now_ns >= run->end_ns || (run->viewer && run->viewer->quit);
+}
+
+static int collect(struct run *run, int64_t deadline_ns)
 {
 	struct ktally_error error;
 
-	if (ktally_collect(run->meter, timeout_ns, &error) < 0)
+	if (wait_for(run, ktally_fd(run->meter), deadline_ns) && ktally_poll(run->meter, &error))
 		return complain_library(&error);
-	if (signals_take_resize() && run->on_screen)
+	if (run->on_screen && signals_take_resize())
 		return output_write(&run->output, run->on_screen, KTALLY_INTERVAL);
 	return run->record_status;
 }
@@ -200,7 +237,7 @@ static int watch(struct run *run)
 		int64_t now_ns = monotonic_ns();
 
 		/* The end wins over a tick at the same time, or a sliver of an interval follows. */
-		if (now_ns >= run->end_ns) {
+		if (is_time_up(run, now_ns)) {
 			run->timed_out = true;
 			break;
 		}
@@ -208,7 +245,7 @@ static int watch(struct run *run)
 			status = report_interval(run);
 			tick_ns = next_tick_ns(run);
 		} else {
-			status = collect(run, wake_ns == NEVER_NS ? -1 : wake_ns - now_ns);
+			status = collect(run, wake_ns);
 		}
 	}
 	return status;
@@ -228,9 +265,7 @@ static int report_final(struct run *run)
 		return status;
 	status = read_sorted(run, KTALLY_TOTAL, &report);
 	if (!status)
-		status = output_write(&run->output, report, KTALLY_TOTAL);
-	if (!status && !run->output.reader_left)
-		status = output_review(&run->output, report);
+		status = deliver(run, report, KTALLY_TOTAL);
 	ktally_report_free(report);
 	return status;
 }
@@ -242,8 +277,8 @@ static int finish_command(struct run *run)
 
 	while (command->released && !command_has_ended(command) && !signals_stop_request() &&
 	       !run->timed_out) {
-		signals_wait(run->end_ns);
-		run->timed_out = monotonic_ns() >= run->end_ns;
+		wait_for(run, -1, run->end_ns);
+		run->timed_out = is_time_up(run, monotonic_ns());
 	}
 
 	int status = command_finish(command);
@@ -260,8 +295,7 @@ static bool needs_final_report(const struct run *run)
 
 static void close_meter(struct run *run)
 {
-	signals_forget_meter();
-	if (run->request->slow_close_notice && !run->request->quiet)
+	if (run->request->slow_close_notice && !run->request->quiet && !run->viewer)
 		progress_notice(run->request->slow_close_notice);
 	ktally_close(run->meter);
 	progress_cancel_notice();
@@ -269,7 +303,7 @@ static void close_meter(struct run *run)
 
 int measure(struct request *request, meter_opener *open_meter)
 {
-	struct run run = {.request = request};
+	struct run run = {.request = request, .viewer = request->viewer};
 	int status = prepare(&run, open_meter);
 
 	if (!status)

@@ -3,10 +3,14 @@
 
 #include <errno.h>
 #include <stdarg.h>
+#include <string.h>
 
-static void mask_controls(unsigned char *text)
+static void (*take_line)(void *context, const char *line);
+static void *take_context;
+
+void message_mask_controls(char *line)
 {
-	for (; *text; text++) {
+	for (unsigned char *text = (unsigned char *)line; *text; text++) {
 		/* U+0080 to U+009F steer a terminal just as ESC does. */
 		if (text[0] == 0xc2 && text[1] >= 0x80 && text[1] <= 0x9f)
 			text[0] = text[1] = '?';
@@ -15,16 +19,26 @@ static void mask_controls(unsigned char *text)
 	}
 }
 
+void say_divert(void (*take)(void *context, const char *line), void *context)
+{
+	take_line = take;
+	take_context = context;
+}
+
 void say(const char *format, ...)
 {
-	char line[4096];
+	char line[4096] = "ktally: ";
+	size_t start = strlen(line);
 	va_list arguments;
 
 	va_start(arguments, format);
-	vsnprintf(line, sizeof(line), format, arguments);
+	vsnprintf(line + start, sizeof(line) - start, format, arguments);
 	va_end(arguments);
-	mask_controls((unsigned char *)line);
-	fprintf(stderr, "ktally: %s\n", line);
+	message_mask_controls(line);
+	if (take_line)
+		take_line(take_context, line);
+	else
+		fprintf(stderr, "%s\n", line);
 }
 
 int complain_library(const struct ktally_error *error)

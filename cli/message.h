@@ -15,6 +15,11 @@ enum status {
 /* Writes "ktally: MESSAGE" to stderr as one line, with control characters made harmless. */
 void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+void message_mask_controls(char *line);
+
+/* While `take` is not NULL, it gets those lines instead of stderr. */
+void say_divert(void (*take)(void *context, const char *line), void *context);
+
 /* `return complain(STATUS_USAGE, "...")` */
 #define complain(status, ...) (say(__VA_ARGS__), (int)(status))
 #define complain_memory() complain(STATUS_FAILED, "out of memory")

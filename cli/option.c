@@ -57,7 +57,8 @@ struct parser {
 	const struct option_group *const *groups;
 	const char *verb;
 	char **rest;
-	void *settings;
+	option_visitor *visit;
+	void *context;
 };
 
 /* By `name`, or if that is NULL by `letter`. */
@@ -89,6 +90,23 @@ static int refuse_unknown(const struct parser *parser, const char *dashes, const
 			parser->verb);
 }
 
+int option_store(void *settings, const struct option_spec *option, const char *value)
+{
+	const char *problem = option->set((char *)settings + option->offset, value);
+
+	if (problem)
+		return complain(STATUS_USAGE, "bad --%s \"%.200s\": %s", option->name,
+				value ? value : "", problem);
+	return 0;
+}
+
+static bool can_be_value(const struct option_spec *option, const char *next)
+{
+	if (option->argument[0] != '[')
+		return strcmp(next, "--") != 0;
+	return option->argument[1] == '=' ? next[0] >= '0' && next[0] <= '9' : next[0] != '-';
+}
+
 /* `value` is what was attached to the option's name, or NULL. */
 static int apply(struct parser *parser, const struct option_spec *option, const char *value)
 {
@@ -98,8 +116,7 @@ static int apply(struct parser *parser, const struct option_spec *option, const 
 	bool optional = option->argument && option->argument[0] == '[';
 	const char *next = *parser->rest;
 
-	if (option->argument && !value && next &&
-	    (optional ? next[0] != '-' : strcmp(next, "--") != 0))
+	if (option->argument && !value && next && can_be_value(option, next))
 		value = *parser->rest++;
 	if (optional && !value)
 		value = "";
@@ -107,12 +124,7 @@ static int apply(struct parser *parser, const struct option_spec *option, const 
 		return complain(STATUS_USAGE, "--%s needs a value: --%s %s", option->name,
 				option->name, option->argument);
 
-	const char *problem = option->set((char *)parser->settings + option->offset, value);
-
-	if (problem)
-		return complain(STATUS_USAGE, "bad --%s \"%.200s\": %s", option->name,
-				value ? value : "", problem);
-	return 0;
+	return parser->visit(parser->context, option, value);
 }
 
 static int take_long(struct parser *parser, const char *text)
@@ -150,13 +162,19 @@ static int take_short(struct parser *parser, const char *letters)
 	return 0;
 }
 
-int option_take(const struct option_group *const *groups, const char *verb, char ***arguments,
-		void *settings)
+int option_visit(const struct option_group *const *groups, const char *verb, char ***arguments,
+		 option_visitor *visit, void *context)
 {
 	const char *text = **arguments;
-	struct parser parser = {groups, verb, *arguments + 1, settings};
+	struct parser parser = {groups, verb, *arguments + 1, visit, context};
 	int status = text[1] == '-' ? take_long(&parser, text + 2) : take_short(&parser, text + 1);
 
 	*arguments = parser.rest;
 	return status;
+}
+
+int option_take(const struct option_group *const *groups, const char *verb, char ***arguments,
+		void *settings)
+{
+	return option_visit(groups, verb, arguments, option_store, settings);
 }

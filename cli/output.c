@@ -49,18 +49,27 @@ static int mpi_rank(void)
 	return -1;
 }
 
-static int expand_path(struct output *output, const char *pattern)
+int output_expand_path(const char *option, const char *pattern, const char *host,
+		       char path[PATH_MAX])
 {
-	char host[HOST_NAME_MAX + 1] = "";
-	const struct path_fields fields = {host, getpid(), mpi_rank()};
+	char own_name[HOST_NAME_MAX + 1] = "";
+	const struct path_fields fields = {host ? host : own_name, getpid(), mpi_rank()};
 
-	gethostname(host, sizeof(host) - 1);
+	gethostname(own_name, sizeof(own_name) - 1);
 
-	const char *problem =
-		parse_path_pattern(pattern, &fields, output->path, sizeof(output->path));
+	const char *problem = parse_path_pattern(pattern, &fields, path, PATH_MAX);
 
-	return problem ? complain(STATUS_USAGE, "bad --output \"%.200s\": %s", pattern, problem)
+	return problem ? complain(STATUS_USAGE, "bad --%s \"%.200s\": %s", option, pattern, problem)
 		       : 0;
+}
+
+int output_name_host(struct output *output, const char *host)
+{
+	const struct request *request = output->request;
+
+	return output_is_stdout(request)
+		       ? 0
+		       : output_expand_path("output", request->output, host, output->path);
 }
 
 /* A writer that is never given a report writes nothing. */
@@ -136,8 +145,7 @@ int output_prepare(struct output *output, const struct request *request)
 
 	if (status)
 		return status;
-	return to_stdout ? refuse_terminal(request, STDOUT_FILENO)
-			 : expand_path(output, request->output);
+	return to_stdout ? refuse_terminal(request, STDOUT_FILENO) : output_name_host(output, NULL);
 }
 
 int output_expect(struct output *output, uint32_t contents)
@@ -233,7 +241,7 @@ static bool has_unmeasured(const struct ktally_report *report)
 	return false;
 }
 
-static void say_footer(const struct ktally_report *report)
+void output_say_footer(const struct ktally_report *report)
 {
 	const struct ktally_column *column;
 	const struct ktally_loss *loss;
@@ -249,22 +257,29 @@ static void say_footer(const struct ktally_report *report)
 		say("note: %s", note);
 }
 
-int output_review(const struct output *output, const struct ktally_report *report)
+static bool fails_strict(const struct request *request, const struct ktally_report *report)
 {
-	bool fails = output->request->strict &&
-		     (has_unmeasured(report) || ktally_report_loss(report, 0));
+	return request->strict && (has_unmeasured(report) || ktally_report_loss(report, 0));
+}
 
-	bool shows_footer =
-		output_is_text(output->request) || output_has_format(output->request, "json");
-
-	if (fails || output->path[0] || !shows_footer)
-		say_footer(report);
-	if (!fails)
+int output_apply_strict(const struct request *request, const struct ktally_report *report)
+{
+	if (!fails_strict(request, report))
 		return 0;
 	return complain(
 		STATUS_FAILED, "the report is incomplete, and --strict was given%s",
-		has_unmeasured(report) && !output->request->events.text &&
+		has_unmeasured(report) && !request->events.text &&
 				!strcmp(ktally_report_kind(report), "count")
 			? "; if a default event cannot be counted here, choose others with -e"
 			: "");
+}
+
+int output_review(const struct output *output, const struct ktally_report *report)
+{
+	const struct request *request = output->request;
+	bool shows_footer = output_is_text(request) || output_has_format(request, "json");
+
+	if (fails_strict(request, report) || output->path[0] || !shows_footer)
+		output_say_footer(report);
+	return output_apply_strict(request, report);
 }

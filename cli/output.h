@@ -23,8 +23,14 @@ bool output_is_text(const struct request *request);
 bool output_ends_with_report(const struct request *request);
 bool output_is_stdout(const struct request *request);
 
+/* Expands the pattern given to `option`. `host` is NULL for this one. */
+int output_expand_path(const char *option, const char *pattern, const char *host,
+		       char path[PATH_MAX]);
+
 /* Checks the format and the file's name, and touches nothing. */
 int output_prepare(struct output *output, const struct request *request);
+/* After that, for reports from elsewhere: %h in the file's name is that host. */
+int output_name_host(struct output *output, const char *host);
 /* Checks the format again, once a file has told what it holds. */
 int output_expect(struct output *output, uint32_t contents);
 /* Creates or truncates the file. From here on, a closed pipe is no longer a signal. */
@@ -38,5 +44,9 @@ int output_close(struct output *output, int status);
 /* Opens, writes every row in full, and closes. */
 int output_listing(struct output *output, const struct ktally_report *report);
 
+/* Says on stderr what a report lacks. */
+void output_say_footer(const struct ktally_report *report);
+/* The status that --strict, if it was given, makes of a final report. */
+int output_apply_strict(const struct request *request, const struct ktally_report *report);
 /* Repeats on stderr what the final report lacks, where it could be missed. Applies --strict. */
 int output_review(const struct output *output, const struct ktally_report *report);

@@ -189,6 +189,14 @@ static const struct option_spec time_specs[] = {
 };
 const struct option_group time_options = {"Time (ns, us, ms, s, m or h; from 1ms)", time_specs};
 
+static const struct option_spec tether_specs[] = {
+	{"until-eof", 0, NULL, option_set_flag, FIELD(until_eof),
+	 "stop when standard input ends or the reader of the output leaves, and leave nothing of "
+	 "the command running; for use through ssh"},
+	{0},
+};
+const struct option_group tether_options = {NULL, tether_specs};
+
 static const struct option_spec row_specs[] = {
 	{"by", 0, "KEY,...", option_set_list, FIELD(by),
 	 "row keys: target, workload, cgroup, container, pod, namespace, unit, process, thread, "

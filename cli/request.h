@@ -49,8 +49,10 @@ struct request {
 
 	const char *format;
 	const char *output;
-	bool records;	   /* single calls, hits or samples come before the reports */
-	uint32_t contents; /* what else a writer may count on, as KTALLY_WRITE_ flags */
+	bool records;	       /* single calls, hits or samples come before the reports */
+	uint32_t contents;     /* what else a writer may count on, as KTALLY_WRITE_ flags */
+	struct viewer *viewer; /* takes the reports instead, or NULL */
+	bool until_eof;
 	bool strict;
 	bool quiet;
 	const char *slow_close_notice; /* a line for stderr, or NULL */
@@ -65,6 +67,7 @@ extern const struct option_group target_options;
 extern const struct option_group event_options;
 extern const struct option_group metric_options;
 extern const struct option_group time_options;
+extern const struct option_group tether_options;
 extern const struct option_group row_options;
 extern const struct option_group order_options;
 extern const struct option_group stack_options;
@@ -76,8 +79,9 @@ extern const struct option_group general_options;
 
 /* What every measuring verb takes, after its own options. */
 #define MEASURING_OPTIONS                                                                          \
-	&target_options, &time_options, &row_options, &order_options, &output_options,             \
-		&strict_options, &diagnostic_options, &general_options, &fallback_options
+	&target_options, &time_options, &tether_options, &row_options, &order_options,             \
+		&output_options, &strict_options, &diagnostic_options, &general_options,           \
+		&fallback_options
 
 /* Copies `name`, which may be NULL. Returns NULL, or what went wrong. */
 const char *selector_list_add(struct selector_list *list, enum ktally_selector_kind kind, int id,

@@ -2,7 +2,6 @@
 #include "signals.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
 
@@ -13,7 +12,6 @@
 
 static const int caught_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGCHLD, SIGWINCH, 0};
 
-static struct ktally_meter *_Atomic waiting_meter;
 static _Atomic int64_t stop_request_ns;
 static atomic_int stop_request;
 static atomic_bool from_keyboard;
@@ -35,7 +33,6 @@ static void note_stop_request(int number, const siginfo_t *info)
 
 static void on_signal(int number, siginfo_t *info, void *context)
 {
-	struct ktally_meter *meter = waiting_meter;
 	int saved_errno = errno;
 
 	(void)context;
@@ -44,8 +41,6 @@ static void on_signal(int number, siginfo_t *info, void *context)
 	else if (number != SIGCHLD)
 		note_stop_request(number, info);
 	caught = true;
-	if (meter)
-		ktally_stop(meter);
 	errno = saved_errno;
 }
 
@@ -66,7 +61,7 @@ static bool is_ignored(int number)
 	return !sigaction(number, NULL, &current) && current.sa_handler == SIG_IGN;
 }
 
-void signals_catch(struct ktally_meter *meter)
+void signals_catch(void)
 {
 	const struct sigaction action = {
 		.sa_sigaction = on_signal,
@@ -74,7 +69,6 @@ void signals_catch(struct ktally_meter *meter)
 		.sa_flags = SA_SIGINFO | SA_RESTART | SA_NOCLDSTOP,
 	};
 
-	waiting_meter = meter;
 	/* nohup is obeyed. An ignored SIGINT is not: scripts get that for every `ktally ... &`. */
 	for (const int *number = caught_signals; *number; number++)
 		if (*number != SIGHUP || !is_ignored(SIGHUP))
@@ -82,9 +76,12 @@ void signals_catch(struct ktally_meter *meter)
 	sigprocmask(SIG_UNBLOCK, &action.sa_mask, NULL);
 }
 
-void signals_forget_meter(void)
+void signals_request_stop(int number)
 {
-	waiting_meter = NULL;
+	if (stop_request)
+		return;
+	stop_request_ns = monotonic_ns();
+	stop_request = number;
 }
 
 int signals_stop_request(void)
@@ -102,16 +99,21 @@ bool signals_take_resize(void)
 	return atomic_exchange(&resized, false);
 }
 
-void signals_wait(int64_t deadline_ns)
+void signals_poll(struct pollfd *fds, size_t count, int64_t deadline_ns)
 {
-	int64_t left_ns = deadline_ns - monotonic_ns();
-	const struct timespec timeout = {left_ns / PARSE_SECOND_NS, left_ns % PARSE_SECOND_NS};
 	const sigset_t blocked = caught_set();
 	sigset_t before;
 
 	sigprocmask(SIG_BLOCK, &blocked, &before);
+
+	int64_t left_ns = deadline_ns - monotonic_ns();
+	struct timespec timeout = {0};
+
 	if (!caught && left_ns > 0)
-		ppoll(NULL, 0, &timeout, &before);
+		timeout = (struct timespec){left_ns / PARSE_SECOND_NS, left_ns % PARSE_SECOND_NS};
+	for (size_t i = 0; i < count; i++)
+		fds[i].revents = 0;
+	ppoll(fds, count, &timeout, &before);
 	caught = false;
 	sigprocmask(SIG_SETMASK, &before, NULL);
 }

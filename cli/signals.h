@@ -2,12 +2,14 @@
 /* Turns signals into facts that the run loop can ask about. */
 #pragma once
 
+#include <poll.h>
+
 #include "ktally.h"
 
-/* Starts catching; each signal stops the wait of `meter`. Call it after forking the command. */
-void signals_catch(struct ktally_meter *meter);
-/* Call before closing the meter. */
-void signals_forget_meter(void);
+/* Starts catching. Call it after forking the command. */
+void signals_catch(void);
+/* Acts as if that signal had come. */
+void signals_request_stop(int number);
 
 /* The first SIGINT, SIGTERM or SIGHUP that arrived, or 0. */
 int signals_stop_request(void);
@@ -16,5 +18,8 @@ bool signals_came_from_keyboard(void);
 /* Whether the terminal changed size since the last call. */
 bool signals_take_resize(void);
 
-/* Sleeps until a signal is caught, or `deadline_ns`. One caught since the last call counts too. */
-void signals_wait(int64_t deadline_ns);
+/*
+ * Sleeps until a descriptor is ready, a signal is caught, or `deadline_ns`. A signal caught since
+ * the last call counts too.
+ */
+void signals_poll(struct pollfd *fds, size_t count, int64_t deadline_ns);

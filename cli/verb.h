@@ -20,6 +20,8 @@ struct verb {
 	/* For options of its own: the size of a struct whose first member is the request. */
 	size_t settings_size;
 	int (*run)(struct request *request);
+	/* Instead of that, for a verb that parses what follows its name by itself. */
+	int (*run_arguments)(char **arguments);
 };
 
 extern const struct verb count_verb;
@@ -27,6 +29,7 @@ extern const struct verb syscalls_verb;
 extern const struct verb funcs_verb;
 extern const struct verb trace_verb;
 extern const struct verb profile_verb;
+extern const struct verb scope_verb;
 extern const struct verb report_verb;
 extern const struct verb list_verb;
 extern const struct verb doctor_verb;
@@ -37,6 +40,10 @@ extern const struct verb *const verbs[];
 
 /* Complains and returns NULL if there is none. */
 const struct verb *verb_find(const char *name);
+
+/* Reorders `arguments`, which must last. Free the request even after a failure. */
+int verb_parse(const struct verb *verb, char **arguments, struct request **request);
+void verb_free_request(const struct verb *verb, struct request *request);
 
 /* These print to stdout. */
 int help_print_verb(const struct verb *verb);

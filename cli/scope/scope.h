@@ -7,10 +7,11 @@
 
 struct scope_options {
 	struct plot_options plot;
-	const char *hosts;  /* a list; NULL measures here */
-	const char *ssh;    /* the command and its options; NULL is "ssh" */
-	const char *remote; /* the program to run there; NULL is "ktally" */
-	const char *replay;
+	const char *hosts;	    /* a list; NULL measures here */
+	const char *ssh;	    /* the command and its options; NULL is "ssh" */
+	const char *remote;	    /* the program to run there; NULL is "ktally" */
+	const char *const *replays; /* files to plot instead of measuring */
+	size_t replay_count;
 	const char *save;
 	bool web;
 	uint16_t port;
