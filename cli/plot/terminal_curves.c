@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include <math.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "plot/terminal_panel.h"
@@ -42,20 +41,7 @@ char curves_marker(struct look look, size_t index)
 
 size_t curves_points_until(const struct plot_curve *curve, double seconds)
 {
-	size_t low = 0;
-	size_t high = curve->point_count;
-
-	if (!high || curve->points[high - 1].seconds <= seconds)
-		return high;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (curve->points[middle].seconds <= seconds)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return axis_first_point(curve, nextafter(seconds, INFINITY));
 }
 
 static struct cell *cell_at(const struct tracer *tracer, int x, int y)

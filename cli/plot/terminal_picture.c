@@ -151,7 +151,7 @@ void picture_draw_notes(struct canvas *canvas, int y, int height, const struct p
 		if (y == end - 1 && i + 1 < plot->note_count)
 			snprintf(more, sizeof(more), " (+%zu more)", plot->note_count - i - 1);
 		x = canvas_text(canvas, 0, y, canvas->width - (int)strlen(more), note,
-				strncmp(note, "lost", 4) ? INK_FAINT : INK_ALERT);
+				strstr(note, "lost: ") ? INK_ALERT : INK_FAINT);
 		canvas_text(canvas, x, y, canvas->width, more, INK_FAINT);
 	}
 }
