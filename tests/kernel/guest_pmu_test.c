@@ -286,3 +286,41 @@ Test(guest_pmu, function_gets_the_instructions_of_its_loop)
 	actor_await(rival);
 	expect_within(1, timed_row(run_stop(run), "fn_instructions"), USER, 20 * MILLION + 100000);
 }
+
+Test(guest_pmu, metric_group_ipc_is_one)
+{
+	json_object *total = total_of(run_report("count -g IPC -- actor loop 50000000"));
+
+	cr_expect_float_eq(printed_real(total, "IPC"), 1, 0.001);
+	cr_expect_eq(printed_coverage(total, "IPC"), 1);
+}
+
+/* A file of that many counters of user instructions, and the ratio of the first to the last. */
+static void write_group(const char *name, int count)
+{
+	const char *events = "";
+
+	for (int i = 0; i < count; i++)
+		events = sandbox_text("%sC%d " USER "\n", events, i);
+	sandbox_write(name, "EVENTSET\n%s\nMETRICS\nFirst C0\nRatio C0/C%d\n", events, count - 1);
+}
+
+Test(guest_pmu, metric_groups_take_turns_and_one_too_big_is_split)
+{
+	json_object *total;
+
+	write_group("A.txt", COUNTERS - 2);
+	write_group("B.txt", COUNTERS - 2);
+	write_group("BIG.txt", COUNTERS + 2);
+	total = total_of(run_report("count -g A.txt -g B.txt -- actor loop 200000000"));
+	for (const char *group = "AB"; *group; group++) {
+		const char *ratio = sandbox_text("%c.Ratio", *group);
+
+		cr_expect_float_eq(printed_real(total, ratio), 1, 1e-6);
+		cr_expect_float_eq(printed_coverage(total, ratio), 0.5, 0.1);
+		cr_expect_float_eq(printed_real(total, sandbox_text("%c.First", *group)), 2e8, 1e7);
+	}
+	total = total_of(run_report("count -g BIG.txt -- actor loop 200000000"));
+	cr_expect_float_eq(printed_real(total, "Ratio"), 1, 0.05);
+	cr_expect_float_eq(printed_coverage(total, "Ratio"), 0.75, 0.15);
+}

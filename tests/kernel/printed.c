@@ -56,6 +56,16 @@ int64_t printed_value(json_object *row, const char *column)
 	return printed_integer(printed_member(row, "values"), column);
 }
 
+double printed_real(json_object *row, const char *column)
+{
+	json_object *value = printed_member(printed_member(row, "values"), column);
+
+	cr_assert(json_object_is_type(value, json_type_double) ||
+			  json_object_is_type(value, json_type_int),
+		  "%s is no number", column);
+	return json_object_get_double(value);
+}
+
 int64_t printed_total(json_object *report, const char *column)
 {
 	return printed_value(printed_member(report, "total"), column);

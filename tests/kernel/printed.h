@@ -29,6 +29,8 @@ int64_t printed_sum_like(json_object *report, const char *column, json_object *r
 
 /* A value that must be a measured integer. */
 int64_t printed_value(json_object *row, const char *column);
+/* A value that must be a number. */
+double printed_real(json_object *row, const char *column);
 int64_t printed_total(json_object *report, const char *column);
 /* As text, or "null". */
 const char *printed_key(json_object *row, const char *name);
