@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* ktally list */
+#include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "message.h"
 #include "output.h"
@@ -31,12 +33,19 @@ static int list_functions(const struct list_settings *settings, struct ktally_re
 	return 0;
 }
 
+/* Anything but a glob: a name, a file, an event set or a file's text. */
+static bool names_one_group(const char *text)
+{
+	return text && (!strpbrk(text, "*?[") || strpbrk(text, "/:\n") || access(text, F_OK) == 0);
+}
+
 static int list_other(const struct list_settings *settings, struct ktally_report **report)
 {
-	static const char *const kinds[] = {"events",	  "syscalls", "functions",
+	static const char *const kinds[] = {"events",	  "groups",   "syscalls", "functions",
 					    "containers", "topology", NULL};
 	const struct request *request = &settings->request;
 	const char *what = request->operands[0], *nearest = ktally_nearest(what, kinds);
+	const char *pattern = request->operand_count > 1 ? request->operands[1] : NULL;
 	struct ktally_error error;
 
 	if (nearest && !strcasecmp(nearest, "functions"))
@@ -47,10 +56,9 @@ static int list_other(const struct list_settings *settings, struct ktally_report
 				request->operands[2], list_verb.usage);
 	if (request->selectors.count || settings->returns)
 		return complain(STATUS_USAGE, "-p and --returns are for ktally list functions");
-	if (ktally_list(what, request->operand_count > 1 ? request->operands[1] : NULL, report,
-			&error))
-		return complain_library(&error);
-	return 0;
+	if (!strcasecmp(what, "groups") && names_one_group(pattern))
+		return ktally_list_group(pattern, report, &error) ? complain_library(&error) : 0;
+	return ktally_list(what, pattern, report, &error) ? complain_library(&error) : 0;
 }
 
 static int run_list(struct request *request)
@@ -89,6 +97,8 @@ static const struct option_group *const groups[] = {&function_options, &output_o
 
 static const struct example examples[] = {
 	{"ktally list events cache", "events with \"cache\" in their name"},
+	{"ktally list groups", "metric groups, and whether this machine can measure them"},
+	{"ktally list groups ./MY.txt", "the events and metrics of a file, or of a built-in group"},
 	{"ktally list syscalls '*stat*'", "system calls that match a glob, with their classes"},
 	{"ktally list functions 'libc:str*'", "what ktally funcs would probe, and how"},
 	{"sudo ktally list containers 'web-*'", "running containers that match a glob"},
@@ -98,8 +108,8 @@ static const struct example examples[] = {
 
 const struct verb list_verb = {
 	.name = "list",
-	.summary = "List events, system calls, functions, containers or CPU topology",
-	.usage = "events|syscalls|functions|containers|topology [PATTERN] [options]",
+	.summary = "List events, groups, system calls, functions, containers or CPU topology",
+	.usage = "events|groups|syscalls|functions|containers|topology [PATTERN] [options]",
 	.groups = groups,
 	.examples = examples,
 	.max_operands = SIZE_MAX,

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "metrics/listing.h"
 #include "pmu/events.h"
 #include "pmu/tracefs.h"
 #include "report/report.h"
@@ -78,6 +79,65 @@ static int list_events(struct listing *listing, struct ktally_error *error)
 	if (listing->tracefs >= 0)
 		close(listing->tracefs);
 	return err ? fail_memory(error) : 0;
+}
+
+static int add_group(void *context, const struct group_description *group)
+{
+	const char *texts[] = {group->name, group->available, group->summary, group->reason};
+
+	return add_texts(context, texts, 1);
+}
+
+static int list_groups(struct listing *listing, struct ktally_error *error)
+{
+	add_columns(listing->report, "group", "available,description,reason");
+	return group_walk(SYSFS, add_group, listing, error);
+}
+
+static int add_group_item(void *context, const struct group_item *item)
+{
+	const char *texts[] = {item->name, item->kind,	     item->counter, item->unit,
+			       item->axis, item->definition, item->reason};
+
+	return add_texts(context, texts, 1);
+}
+
+static int list_group(struct listing *listing, const char *typed, struct ktally_error *error)
+{
+	struct ktally_report *report = listing->report;
+	const struct builtin_group *foreign = NULL;
+	struct group group = {0};
+	int err = group_load(&group, typed, error);
+
+	if (err == -EOPNOTSUPP)
+		foreign = group_find_on_any_processor(typed);
+	if (foreign)
+		err = group_load_builtin(&group, foreign, error);
+	if (!err && *group.summary)
+		report_add_note(report,
+				arena_format(&group.arena, "%s: %s", group.name, group.summary)
+					?: "");
+	if (!err && foreign)
+		report_add_note(report, arena_format(&group.arena,
+						     "this processor has no %s; this is that of %s",
+						     group.name, foreign->model)
+						?: "");
+	add_columns(report, "name", "kind,counter,unit,axis,definition,reason");
+	err = err ?: group_walk_items(&group, foreign, SYSFS, add_group_item, listing, error);
+	group_free(&group);
+	return err;
+}
+
+int ktally_list_group(const char *group, struct ktally_report **report, struct ktally_error *error)
+{
+	struct listing listing = {.report = report_create("group")};
+	int err = listing.report ? list_group(&listing, group ?: "", error) : fail_memory(error);
+
+	*report = NULL;
+	if (!err)
+		return report_finish(listing.report, report, error);
+	ktally_report_free(listing.report);
+	return err;
 }
 
 static int add_syscall(void *context, const struct syscall_description *call)
@@ -191,10 +251,8 @@ static const struct {
 	const char *name;
 	int (*fill)(struct listing *listing, struct ktally_error *error);
 } listings[] = {
-	{"events", list_events},
-	{"syscalls", list_syscalls},
-	{"containers", list_containers},
-	{"topology", list_topology},
+	{"events", list_events},	 {"groups", list_groups},     {"syscalls", list_syscalls},
+	{"containers", list_containers}, {"topology", list_topology},
 };
 
 int ktally_list(const char *what, const char *pattern, struct ktally_report **report,
@@ -218,7 +276,7 @@ int ktally_list(const char *what, const char *pattern, struct ktally_report **re
 		return err;
 	}
 	return fail(error, EINVAL,
-		    "cannot list \"%s\"%s; there are events, syscalls, functions, containers and "
-		    "topology",
+		    "cannot list \"%s\"%s; there are events, groups, syscalls, functions, "
+		    "containers and topology",
 		    nearest.typed, nearest_hint(&nearest));
 }

@@ -48,7 +48,7 @@ static int compare_values(const void *left, const void *right)
 static double median(double *values, size_t count)
 {
 	qsort(values, count, sizeof(*values), compare_values);
-	return count % 2 ? values[count / 2] : mean(values + count / 2 - 1, 2);
+	return values[(count - 1) / 2]; /* of two in the middle, likwid takes the lower */
 }
 
 static double variance(double *values, size_t count)

@@ -119,6 +119,7 @@ static long counters_read(struct group_reader *reader, const char *text)
 static const char *find_formula(struct group_reader *reader, const char *line)
 {
 	struct scan scan = {.line = line, .start = line + strlen(line)};
+	const char *best;
 
 	if (!take_word(&scan)) {
 		/* An odd quote, which the formula's parser reports. */
@@ -127,19 +128,14 @@ static const char *find_formula(struct group_reader *reader, const char *line)
 		return scan.start > line ? scan.start : NULL;
 	}
 	take_certain(&scan);
-	while (gap_before(&scan) == GAP_MAY_JOIN) {
-		struct scan longer = scan;
-
-		if (!take_word(&longer))
-			break;
-		take_certain(&longer);
-		/* A name never holds an operand and then an operator on either side of one. */
-		if (scan.start - line <= GROUP_MAX_NAME && gap_before(&longer) != GAP_MAY_JOIN &&
-		    counters_read(reader, longer.start) <= counters_read(reader, scan.start))
-			break;
-		scan = longer;
+	best = scan.start;
+	while (gap_before(&scan) == GAP_MAY_JOIN && take_word(&scan)) {
+		take_certain(&scan);
+		if (best - line > GROUP_MAX_NAME + 1 ||
+		    counters_read(reader, scan.start) > counters_read(reader, best))
+			best = scan.start;
 	}
-	return scan.start;
+	return best;
 }
 
 /* "#" starts a comment after a whole metric, and may otherwise be part of a name. */
