@@ -17,6 +17,9 @@
 /* The alternate screen, without a cursor and without wrapping. */
 #define ENTER_SCREEN "\033[?1049h\033[?25l\033[?7l"
 #define LEAVE_SCREEN "\033[m\033[?7h\033[?25h\033[?1049l"
+/* A terminal that knows these shows no half frame. */
+#define BEGIN_FRAME "\033[?2026h"
+#define END_FRAME "\033[?2026l"
 #define ERASE_SCREEN "\033[m\033[H\033[J"
 
 #define MILLISECOND_NS 1000000LL
@@ -25,7 +28,8 @@
 #define DUMB_FRAME_NS (5000 * MILLISECOND_NS)
 /* Frames are this many times their cost apart: 0.3% of a core. */
 #define COST_FACTOR 333
-#define STALLED_RETRY_MS 50
+#define SHORTEST_RETRY_MS 2
+#define LONGEST_RETRY_MS 250
 #define HIDDEN_RETRY_MS 500
 #define LEAVING_PATIENCE_MS 5000
 
@@ -47,8 +51,10 @@ struct terminal {
 	bool ended;
 	int panel_lines;
 	size_t panels_drawn;
-	int64_t cost_ns; /* smoothed */
-	int64_t next_frame_ns;
+	int64_t frame_ns;
+	int64_t cost_ns;	 /* of drawing and sending it */
+	int64_t earlier_cost_ns; /* of the frames before, smoothed */
+	int retry_ms;		 /* 0 unless part of it is unsent */
 };
 
 static void enter(struct terminal *terminal)
@@ -85,7 +91,7 @@ int terminal_open(struct terminal **result)
 	fflush(stdout);
 	terminal->dumb = !screen_can_redraw(stdout);
 	if (terminal->dumb)
-		terminal->next_frame_ns = monotonic_ns() + DUMB_FRAME_NS;
+		terminal->frame_ns = monotonic_ns();
 	else
 		terminal->canvas.look = look_from_environment();
 	terminal_refresh(terminal);
@@ -133,7 +139,7 @@ static int output_lines(const struct terminal *terminal)
 
 	if (!terminal->transcript.size || height < 12)
 		return 0;
-	return 1 + MIN(height / 8, 6);
+	return 1 + (int)MIN(terminal->transcript.line_count, (uint64_t)MIN(height / 8, 6));
 }
 
 static void compose(struct terminal *terminal, const struct plot *plot)
@@ -169,7 +175,9 @@ static void queue_frame(struct terminal *terminal, const struct plot *plot)
 		terminal->view_changed = true;
 	}
 	compose(terminal, plot);
+	fputs(BEGIN_FRAME, terminal->tty.queue);
 	canvas_write_changes(&terminal->canvas, &terminal->shown, terminal->tty.queue);
+	fputs(END_FRAME, terminal->tty.queue);
 }
 
 static int64_t processor_ns(void)
@@ -180,8 +188,31 @@ static int64_t processor_ns(void)
 	return used.tv_sec * PARSE_SECOND_NS + used.tv_nsec;
 }
 
-/* Returns whether all of it went out. */
-static bool draw_frame(struct terminal *terminal, const struct plot *plot, int64_t now_ns)
+/* Returns when to send the rest, or -1. A slow terminal gets fewer frames, never a backlog. */
+static int send_frame(struct terminal *terminal, int64_t processor_before_ns)
+{
+	size_t sent_before = terminal->tty.sent_size;
+
+	if (tty_send(&terminal->tty, 0))
+		terminal->retry_ms = 0;
+	else if (!terminal->retry_ms || terminal->tty.sent_size > sent_before)
+		terminal->retry_ms = SHORTEST_RETRY_MS;
+	else
+		terminal->retry_ms = MIN(terminal->retry_ms * 2, LONGEST_RETRY_MS);
+	terminal->cost_ns += processor_ns() - processor_before_ns;
+	return terminal->retry_ms ? terminal->retry_ms : -1;
+}
+
+static int64_t next_frame_ns(const struct terminal *terminal)
+{
+	int64_t gap_ns = (terminal->earlier_cost_ns + terminal->cost_ns) / 2 * COST_FACTOR;
+
+	if (terminal->dumb)
+		return terminal->frame_ns + DUMB_FRAME_NS;
+	return terminal->frame_ns + MIN(MAX(gap_ns, SHORTEST_FRAME_NS), LONGEST_FRAME_NS);
+}
+
+static int draw_frame(struct terminal *terminal, const struct plot *plot, int64_t now_ns)
 {
 	int64_t before_ns = processor_ns();
 
@@ -189,22 +220,16 @@ static bool draw_frame(struct terminal *terminal, const struct plot *plot, int64
 		queue_still(terminal, plot);
 	else
 		queue_frame(terminal, plot);
-
-	bool sent = tty_send(&terminal->tty, 0);
-
-	terminal->cost_ns += (processor_ns() - before_ns - terminal->cost_ns) / 4;
-
-	int64_t gap_ns = MAX(terminal->cost_ns * COST_FACTOR, SHORTEST_FRAME_NS);
-
-	terminal->next_frame_ns =
-		now_ns + (terminal->dumb ? DUMB_FRAME_NS : MIN(gap_ns, LONGEST_FRAME_NS));
+	terminal->frame_ns = now_ns;
+	terminal->earlier_cost_ns = (terminal->earlier_cost_ns + terminal->cost_ns) / 2;
+	terminal->cost_ns = 0;
 	terminal->version = plot->version;
 	terminal->ended = plot->ended;
 	terminal->view_changed = terminal->output_changed = false;
 	terminal->keys.now_seconds = plot->now_seconds;
 	terminal->keys.range_seconds = plot->range_seconds;
 	terminal->keys.panel_count = plot->panel_count;
-	return sent;
+	return send_frame(terminal, before_ns);
 }
 
 int terminal_draw(struct terminal *terminal, const struct plot *plot)
@@ -213,11 +238,14 @@ int terminal_draw(struct terminal *terminal, const struct plot *plot)
 	if (!terminal->dumb && !terminal->tty.has_keyboard && terminal->tty.keyboard >= 0 &&
 	    tty_in_foreground(&terminal->tty))
 		terminal_refresh(terminal);
-	/* A slow terminal gets fewer frames, and never a backlog. */
-	if (!tty_send(&terminal->tty, 0))
-		return STALLED_RETRY_MS;
-	if (terminal->dumb ? plot->ended : !terminal->on_screen)
-		return terminal->dumb ? -1 : HIDDEN_RETRY_MS;
+	if (terminal->retry_ms && send_frame(terminal, processor_ns()) >= 0)
+		return terminal->retry_ms;
+	if (terminal->dumb && plot->ended)
+		return -1;
+	if (!terminal->dumb && !terminal->on_screen) {
+		tty_send(&terminal->tty, 0);
+		return HIDDEN_RETRY_MS;
+	}
 
 	bool urgent =
 		terminal->must_refresh || terminal->view_changed || plot->ended != terminal->ended;
@@ -225,9 +253,9 @@ int terminal_draw(struct terminal *terminal, const struct plot *plot)
 
 	if (!urgent && plot->version == terminal->version && !terminal->output_changed)
 		return -1;
-	if (!urgent && now_ns < terminal->next_frame_ns)
-		return (int)((terminal->next_frame_ns - now_ns) / MILLISECOND_NS) + 1;
-	return draw_frame(terminal, plot, now_ns) ? -1 : STALLED_RETRY_MS;
+	if (!urgent && now_ns < next_frame_ns(terminal))
+		return (int)((next_frame_ns(terminal) - now_ns) / MILLISECOND_NS) + 1;
+	return draw_frame(terminal, plot, now_ns);
 }
 
 int terminal_fd(const struct terminal *terminal)

@@ -8,7 +8,7 @@
 #include "plot/terminal_panel.h"
 
 #define SWATCH_WIDTH 3
-#define GAP 3
+#define GAP 2
 #define MIN_LABEL_WIDTH 18
 /* Room for most numbers, so that entries stay put as their values change. */
 #define MIN_VALUE_WIDTH 5
@@ -43,6 +43,15 @@ static const char *unit_of(const struct plot_panel *panel, const struct plot_cur
 static bool is_partly_covered(const struct plot_curve *curve)
 {
 	return curve->coverage > 0 && curve->coverage < 1;
+}
+
+/* On a single line, an entry takes only the room that it needs. */
+static struct legend alone(const struct canvas *canvas, struct legend legend,
+			   const struct plot_curve *curve)
+{
+	legend.label_width = canvas_text_width(canvas, curve->label);
+	legend.coverage_width = is_partly_covered(curve) ? COVERAGE_WIDTH : 0;
+	return legend;
 }
 
 static struct legend lay_out(const struct canvas *canvas, struct box box,
@@ -143,11 +152,12 @@ static void draw_entry(struct canvas *canvas, int x, int y, const struct legend 
 
 	/* A long number takes its room from the label. */
 	int width = canvas_text_width(canvas, text);
-	int room = legend->label_width - MAX(width - legend->value_width - 1, 0);
+	int room = MAX(legend->label_width - MAX(width - legend->value_width - 1, 0), 1);
 
 	draw_swatch(canvas, x, y, curve, curves_marker(canvas->look, entry->index));
 	x += SWATCH_WIDTH;
-	x += canvas_name(canvas, x, y, room, curve->label, INK_PLAIN) + 1;
+	canvas_name(canvas, x, y, room, curve->label, INK_PLAIN);
+	x += room + 1;
 	x += canvas_text(canvas, x, y, width, text, isfinite(value) ? INK_BOLD : INK_FAINT);
 	if (is_partly_covered(curve)) {
 		snprintf(text, sizeof(text), " (%.0f%%)", fmin(curve->coverage * 100, 99));
@@ -155,18 +165,32 @@ static void draw_entry(struct canvas *canvas, int x, int y, const struct legend 
 	}
 }
 
-int legend_draw(struct canvas *canvas, struct box box, const struct panel_view *view)
+/* Returns false, and draws nothing, unless all entries fit. */
+static bool draw_line(struct canvas *canvas, struct box box, struct legend legend,
+		      const struct panel_view *view, const struct entry *entries)
+{
+	const struct plot_panel *panel = view->panel;
+	int x = 0;
+
+	for (size_t i = 0; i < panel->curve_count; i++) {
+		legend = alone(canvas, legend, panel->curves[i]);
+		x += entry_width(&legend) + 1;
+		if (x > box.width + 1)
+			return false;
+	}
+	x = box.x;
+	for (size_t i = 0; i < panel->curve_count; i++) {
+		legend = alone(canvas, legend, panel->curves[i]);
+		draw_entry(canvas, x, box.y + box.height - 1, &legend, view, &entries[i]);
+		x += entry_width(&legend) + 1;
+	}
+	return true;
+}
+
+static int draw_grid(struct canvas *canvas, struct box box, struct legend legend,
+		     const struct panel_view *view, struct entry *entries)
 {
 	size_t count = view->panel->curve_count;
-	struct entry *entries = count && box.height > 0 ? calloc(count, sizeof(*entries)) : NULL;
-
-	if (!entries)
-		return 0;
-	for (size_t i = 0; i < count; i++)
-		entries[i] = (struct entry){
-			i, curves_points_until(view->panel->curves[i], view->now_seconds), 0};
-
-	struct legend legend = lay_out(canvas, box, view->panel);
 	int lines = (int)MIN((count + legend.columns - 1) / legend.columns, (size_t)box.height);
 	int places = lines * legend.columns;
 	int shown = count <= (size_t)places ? (int)count : places - 1;
@@ -186,6 +210,25 @@ int legend_draw(struct canvas *canvas, struct box box, const struct panel_view *
 		snprintf(more, sizeof(more), "+%zu more", count - shown);
 		canvas_text(canvas, x, y, pitch, more, INK_FAINT);
 	}
+	return lines;
+}
+
+int legend_draw(struct canvas *canvas, struct box box, const struct panel_view *view)
+{
+	size_t count = view->panel->curve_count;
+	struct entry *entries = count && box.height > 0 ? calloc(count, sizeof(*entries)) : NULL;
+
+	if (!entries)
+		return 0;
+	for (size_t i = 0; i < count; i++)
+		entries[i] = (struct entry){
+			i, curves_points_until(view->panel->curves[i], view->now_seconds), 0};
+
+	struct legend legend = lay_out(canvas, box, view->panel);
+	int lines = draw_line(canvas, box, legend, view, entries)
+			    ? 1
+			    : draw_grid(canvas, box, legend, view, entries);
+
 	free(entries);
 	return lines;
 }

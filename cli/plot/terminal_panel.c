@@ -58,18 +58,30 @@ static bool tick(struct axis_scale scale, int index, double *value, double *frac
 	return index < MOST_TICKS && *fraction >= -1e-6 && *fraction <= 1 + 1e-6;
 }
 
+/* Every how many ticks get a label, so that both ends have one and none are adjacent. */
+static int label_stride(struct axis_scale scale, int height)
+{
+	int steps = (int)fmin(round((scale.high - scale.low) / scale.step), MOST_TICKS);
+	int stride = 1;
+
+	while (stride < steps && (steps % stride || stride * (height - 1) < 2 * steps))
+		stride++;
+	return stride;
+}
+
 static void draw_value_axis(struct canvas *canvas, struct box area, const struct panel_view *view,
 			    bool right)
 {
 	const char *unit = right ? view->panel->right.unit : view->panel->left.unit;
 	int x = right ? area.x + area.width : area.x - 1;
 	int room = view->margins[right] - 2;
+	int stride = label_stride(view->values[right], area.height);
 	int last_y = -1;
 	double value, fraction;
 
 	for (int y = 0; y < area.height; y++)
 		canvas_put(canvas, x, area.y + y, U'│', '|', INK_FAINT);
-	for (int i = 0; tick(view->values[right], i, &value, &fraction); i++) {
+	for (int i = 0; tick(view->values[right], i, &value, &fraction); i += stride) {
 		char text[AXIS_TEXT_SIZE];
 		int y = area.y + (int)((1 - fraction) * (area.height * 4 - 1) + 0.5) / 4;
 		int width = canvas_text_width(canvas, axis_format(text, value, unit));
@@ -163,7 +175,8 @@ static int draw_remark(struct canvas *canvas, struct box box, const struct plot_
 static void scale_values(struct panel_view *view, int height)
 {
 	struct axis_scale seen = view->time;
-	int most_ticks = MAX(MIN(height / 2 + 1, 7), 2);
+	/* Even a low panel gets a fine scale, which its curves fill; fewer ticks are labelled. */
+	int most_ticks = MAX(MIN((height + 1) / 2, 7), 5);
 
 	seen.high = fmin(seen.high, view->now_seconds);
 	view->values[0] = axis_of_values(view->panel, false, seen, most_ticks);
@@ -195,7 +208,7 @@ void panel_draw(struct canvas *canvas, struct box box, struct panel_view *view)
 	/* With no room for curves, their values are still worth showing. */
 	bool values_only = area.height < 4 || area.width < 4;
 
-	below.height = MAX(view->long_legend ? area.height - 5 : area.height / 4, 1);
+	below.height = MAX(view->long_legend ? area.height - 5 : (area.height + 2) / 4, 1);
 	if (values_only)
 		below = (struct box){0, area.y, box.width, area.height};
 	below.y = area.y + area.height - below.height;

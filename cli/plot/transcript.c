@@ -42,6 +42,7 @@ static bool make_room(struct transcript *transcript)
 
 static void append(struct transcript *transcript, char byte)
 {
+	transcript->line_count += transcript->size == transcript->line_start;
 	if (transcript->returned && byte != '\n')
 		transcript->size = transcript->line_start;
 	transcript->returned = false;

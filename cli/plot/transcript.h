@@ -20,6 +20,7 @@ struct transcript {
 	size_t size;
 	size_t capacity;
 	size_t line_start;
+	uint64_t line_count; /* those begun so far */
 	uint64_t dropped_bytes;
 	enum transcript_state state;
 	bool returned; /* the next character starts its line anew */

@@ -102,10 +102,10 @@ Test(terminal, phases_and_gaps_land_on_their_dots)
 	draw_dots();
 	for (int x = 0; x < 100; x++) {
 		uint64_t step = (1ULL << 31) - (1ULL << 5);
-		uint64_t wanted = x < 30  ? 1ULL << 5 :
-				  x == 30 ? step :
-				  x < 60  ? 1ULL << 30 :
-					    x >= 79;
+		uint64_t wanted = x < 30    ? 1ULL << 5
+				  : x == 30 ? step
+				  : x < 60  ? 1ULL << 30
+					    : x >= 79;
 
 		cr_expect_eq(dots_at(x), wanted, "column %d: %lx", x, dots_at(x));
 	}
@@ -181,7 +181,7 @@ Test(terminal, crowded_legend_keeps_the_highest_and_counts_the_rest)
 	expect_shown("cpu 63 63");
 	cr_expect_null(strstr(written, "cpu 0 "));
 	picture(200, 50);
-	expect_shown("cpu 0 0");
+	expect_shown("cpu 0  0");
 	cr_expect_null(strstr(written, "more"));
 }
 
@@ -193,13 +193,14 @@ Test(terminal, says_what_it_cannot_show)
 	panel.curve_count = 0;
 	panel.unmeasured = "this machine exposes no hardware counters";
 	picture(40, 24);
-	expect_shown("CPU  busy [%]\n  not measured: this machine exposes no\n  hardware counters\n");
+	expect_shown(
+		"CPU  busy [%]\n  not measured: this machine exposes no\n  hardware counters\n");
 }
 
 Test(terminal, any_size_names_and_values_stay_within_the_frame)
 {
-	const char *names[] = {"日本語の長い名前のコンテナ、まだ続く", "\033[2J\r\n\a", "\xc2\x9b\xff\xe2",
-			       "e\xcc\x81", ""};
+	const char *names[] = {"日本語の長い名前のコンテナ、まだ続く", "\033[2J\r\n\a",
+			       "\xc2\x9b\xff\xe2", "e\xcc\x81", ""};
 	const double values[] = {0, 1, -3e9, 1e300, 1e-300, NAN, INFINITY};
 	uint64_t seed = 1;
 
