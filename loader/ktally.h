@@ -271,14 +271,14 @@ enum ktally_axis {
 /* The library owns these, and may add fields at their ends. */
 struct ktally_column {
 	const char *name;
-	const char
-		*unit; /* "ns", "count", "bytes", "ratio", "hex" (a raw word), a metric's, or "" */
+	/* "ns", "count", "bytes", "ratio", "hex" (a raw word), a metric's own, or "" */
+	const char *unit;
 	const char *unmeasured; /* why the whole column is null, or NULL */
 	bool adds;		/* whether rows and intervals can be summed */
 	bool annotation;	/* a key or field that is left out where it is null */
+	enum ktally_axis axis;	/* where a plot shows a metric unasked */
 	const char *group;	/* the metric group that brought it, or NULL */
 	const char *formula;	/* NULL unless it is a metric */
-	enum ktally_axis axis;	/* where a plot shows a metric unasked */
 };
 
 struct ktally_loss {
