@@ -33,6 +33,10 @@ int pinning_prepare(const char *cpus)
 
 static void *place_threads(void *unused)
 {
+	const struct sched_param lowest = {.sched_priority = 1};
+
+	/* It works for microseconds, and must not wait behind the threads that it is to move. */
+	pthread_setschedparam(pthread_self(), SCHED_FIFO, &lowest);
 	missed = ktally_pinner_run(pinner);
 	return unused;
 }
@@ -77,7 +81,8 @@ void pinning_stop(void)
 	ktally_pinner_close(pinner);
 	pinner = NULL;
 	if (missed)
-		say("up to %" PRIu64 " threads were not moved to their CPUs: they started too fast, "
+		say("up to %" PRIu64
+		    " threads were not moved to their CPUs: they started too fast, "
 		    "or left our reach; see --pin in docs/events.md",
 		    missed);
 }

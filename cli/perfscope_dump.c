@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "perfscope_dump.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "message.h"
+#include "parse.h"
+
+#define MAX_CPUS 8192
+
+static bool add_range(struct perfscope_dump *dump, char *range)
+{
+	const char *from = strsep(&range, "-");
+	uint64_t first, last;
+
+	if (!parse_number(from, 0, MAX_CPUS - 1, &first) ||
+	    !parse_number(range ? range : from, first, MAX_CPUS - 1, &last) ||
+	    dump->cpu_count + (last - first) >= MAX_CPUS)
+		return false;
+	while (first <= last)
+		dump->cpus[dump->cpu_count++] = (int)first++;
+	return true;
+}
+
+/* The library knows only this machine's CPUs. */
+static int read_remote_cpus(struct perfscope_dump *dump, const char *cpus)
+{
+	char *copy = strdup(cpus), *rest = copy;
+	bool good = true;
+
+	dump->cpus = calloc(MAX_CPUS, sizeof(int));
+	if (!copy || !dump->cpus) {
+		free(copy);
+		return complain_memory();
+	}
+	while (rest && good)
+		good = add_range(dump, strsep(&rest, ","));
+	free(copy);
+	return good ? 0
+		    : complain(STATUS_USAGE,
+			       "with -d and --host, give CPUs by number, as in 0-3,8, not "
+			       "\"%.200s\"",
+			       cpus);
+}
+
+int perfscope_dump_init(struct perfscope_dump *dump, const char *cpus, bool remote)
+{
+	struct ktally_error error;
+
+	if (remote)
+		return read_remote_cpus(dump, cpus);
+
+	int count = ktally_cpus(cpus, &dump->cpus, &error);
+
+	if (count < 0)
+		return complain_library(&error);
+	dump->cpu_count = (size_t)count;
+	return 0;
+}
+
+void perfscope_dump_free(struct perfscope_dump *dump)
+{
+	free(dump->cpus);
+}
+
+/* `rows` has MAX_CPUS entries. Without a plain row, a CPU ran none of the target's tasks. */
+static void find_rows(const struct ktally_report *report, const struct ktally_row **rows)
+{
+	const struct ktally_column *column;
+	const struct ktally_row *row;
+	size_t key = 0;
+
+	while ((column = ktally_report_key(report, key)) && strcmp(column->name, "cpu") != 0)
+		key++;
+	for (size_t i = 0; column && (row = ktally_report_row(report, i)); i++)
+		if (row->kind == KTALLY_ROW_PLAIN && row->keys[key].type == KTALLY_INTEGER &&
+		    (uint64_t)row->keys[key].integer < MAX_CPUS)
+			rows[row->keys[key].integer] = row;
+}
+
+static void write_value(const struct ktally_value *value, FILE *to)
+{
+	if (value->type == KTALLY_INTEGER)
+		fprintf(to, " %lld", (long long)value->integer);
+	else if (value->type == KTALLY_REAL)
+		fprintf(to, " %.15g", value->real);
+	else
+		fputs(" nan", to);
+}
+
+/* With no `rows`, it writes the zeros of the start. */
+static void write_metric(const struct perfscope_dump *dump, const struct ktally_report *report,
+			 size_t column, const struct ktally_row *const *rows, FILE *to)
+{
+	const struct ktally_row *total = ktally_report_total(report);
+	bool measured = !ktally_report_column(report, column)->unmeasured &&
+			(!rows || !total || total->values[column].type != KTALLY_NULL);
+
+	for (size_t i = 0; i < dump->cpu_count; i++) {
+		const struct ktally_row *row = rows ? rows[dump->cpus[i]] : NULL;
+
+		if (row)
+			write_value(&row->values[column], to);
+		else
+			fputs(measured ? " 0" : " nan", to);
+	}
+}
+
+/* A group's metrics are side by side, and the groups in the order of their -g. */
+static void write_groups(const struct perfscope_dump *dump, const struct ktally_report *report,
+			 const struct ktally_row *const *rows, FILE *to)
+{
+	double seconds = (double)(ktally_report_end_ns(report) - dump->start_ns) / PARSE_SECOND_NS;
+	const struct ktally_column *column;
+	const char *group = NULL;
+	size_t number = 0;
+
+	for (size_t i = 0; (column = ktally_report_column(report, i)); i++) {
+		if (!column->group || !column->formula)
+			continue;
+		if (!group || strcmp(group, column->group) != 0) {
+			fprintf(to, "%s%s%zu %.*f", group ? "\n" : "",
+				dump->as_comments ? "# " : "", ++number, rows ? 6 : 0,
+				rows ? seconds : 0);
+			group = column->group;
+		}
+		if (column->axis != KTALLY_AXIS_NONE)
+			write_metric(dump, report, i, rows, to);
+	}
+	if (group)
+		fputc('\n', to);
+}
+
+void perfscope_dump_write(void *context, const struct ktally_report *report, const char *host,
+			  FILE *to)
+{
+	const struct ktally_row *rows[MAX_CPUS] = {0};
+	struct perfscope_dump *dump = context;
+
+	(void)host;
+	if (!dump->started) {
+		dump->started = true;
+		dump->start_ns = ktally_report_start_ns(report);
+		write_groups(dump, report, NULL, to);
+	}
+	find_rows(report, rows);
+	write_groups(dump, report, rows, to);
+}
