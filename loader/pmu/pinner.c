@@ -64,7 +64,8 @@ static int move_task(int tid, int cpu)
 	return sched_setaffinity(tid, sizeof(only), (const cpu_set_t *)&only) ? -errno : 0;
 }
 
-/* It has its creator's CPU: the one in the record, or if we moved the creator just then, the old. */
+/* It has its creator's CPU: the one in the record, or if we moved the creator just then, the old.
+ */
 static bool has_inherited_cpu(const struct ktally_pinner *pinner, const struct news *news)
 {
 	const int *origin = dict_find(&pinner->origins, &news->task.parent_tid, sizeof(uint32_t));
@@ -125,7 +126,8 @@ static int compare_times(const void *left, const void *right)
 	return (a->task.time_ns > b->task.time_ns) - (a->task.time_ns < b->task.time_ns);
 }
 
-/* Until a pass finds nothing, since a ring read early may by now hold what led to a later record. */
+/* Until a pass finds nothing, since a ring read early may by now hold what led to a later record.
+ */
 static void gather_news(struct ktally_pinner *pinner)
 {
 	size_t before;

@@ -64,7 +64,8 @@ Test(pin, needs_no_privilege)
 		cr_skip_test("kernel.perf_event_paranoid is above 2");
 	child_output("sh -c 'cp \"$(command -v placed)\" .'");
 	cr_expect_str_eq(
-		child_output("%s %s", run_as_nobody(0),
-			     with_cpus("count -e task-clock -o /dev/null --pin Y,X -- ./placed tX tY")),
+		child_output(
+			"%s %s", run_as_nobody(0),
+			with_cpus("count -e task-clock -o /dev/null --pin Y,X -- ./placed tX tY")),
 		with_cpus("tX tY "));
 }

@@ -37,7 +37,8 @@ int main(int argc, char **argv)
 #pragma omp parallel for ordered schedule(static, 1)
 	for (int i = 1; i < argc; i++) {
 #pragma omp ordered
-		printf("%d/%d:%d ", omp_get_thread_num(), omp_get_num_threads(), await_cpu(argv[i]));
+		printf("%d/%d:%d ", omp_get_thread_num(), omp_get_num_threads(),
+		       await_cpu(argv[i]));
 	}
 	return 0;
 }
