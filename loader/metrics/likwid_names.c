@@ -8,12 +8,12 @@
 
 #include "pmu/vendor.h"
 
-#define INTEL "skx icx spr"
 #define ZEN "zen2 zen3 zen4"
 #define MAX_NAME_LENGTH 256
 
 static const struct likwid_fixed fixed_events[] = {
 	{"INSTR_RETIRED_ANY", "instructions", false},
+	{"INST_RETIRED_ANY", "instructions", false},
 	{"CPU_CLK_UNHALTED_CORE", "cycles", false},
 	{"CPU_CLK_UNHALTED_REF", "ref-cycles", false},
 	{"ACTUAL_CPU_CLOCK", "cycles", true},
@@ -32,6 +32,56 @@ static const struct {
 	uint64_t config;
 } renamed_events[] = {
 	{"skx", "L1D_M_EVICT", 0x0451},
+	{"skx", "ARITH_DIVIDER_COUNT", 0x1040114},
+	{"icx", "ARITH_DIVIDER_COUNT", 0x1040914},
+	{"skx", "CPU_CLOCK_UNHALTED_TOTAL_CYCLES", 0x280003c},
+	{"skx", "CYCLE_ACTIVITY_CYCLES_LDM_PENDING", 0x100010a3},
+	{"skx", "CYCLE_ACTIVITY_CYCLES_NO_EXECUTE", 0x40004a3},
+	{"skx", "CYCLE_ACTIVITY_STALLS_L1D_PENDING", 0xc000ca3},
+	{"skx", "CYCLE_ACTIVITY_STALLS_L2_PENDING", 0x50005a3},
+	{"skx", "CYCLE_ACTIVITY_STALLS_LDM_PENDING", 0x140014a3},
+	{"skx", "DTLB_LOAD_MISSES_CAUSES_A_WALK", 0x0108},
+	{"skx", "DTLB_STORE_MISSES_CAUSES_A_WALK", 0x0149},
+	{"skx", "ITLB_MISSES_CAUSES_A_WALK", 0x0185},
+	{"skx", "UOPS_EXECUTED_USED_CYCLES", 0x10001b1},
+	{"skx", "UOPS_ISSUED_USED_CYCLES", 0x100010e},
+	{"skx", "UOPS_RETIRED_USED_CYCLES", 0x10001c2},
+	{"skx icx", "L2_TRANS_ALL_REQUESTS", 0x80f0},
+	{"icx", "L2_TRANS_L1D_WB", 0x10f0},
+	{"icx", "L2_RQSTS_MISS", 0x2f24},
+	{"icx spr", "TOPDOWN_BACKEND_BOUND_SLOTS", 0x02a4},
+	{"icx spr", "TOPDOWN_BR_MISPREDICT_SLOTS", 0x08a4},
+	{ZEN, "CPU_CLOCKS_UNHALTED", 0x76},
+	{ZEN, "RETIRED_UOPS", 0xc1},
+	{ZEN, "RETIRED_BRANCH_INSTR", 0xc2},
+	{ZEN, "RETIRED_MISP_BRANCH_INSTR", 0xc3},
+	{"zen2 zen3", "RETIRED_SSE_AVX_FLOPS_ALL", 0x0f03},
+	{"zen4", "RETIRED_SSE_AVX_FLOPS_ALL", 0x1f03},
+	{ZEN, "DIV_BUSY_CYCLES", 0xd3},
+	{ZEN, "LS_DISPATCH_LOADS", 0x0129},
+	{ZEN, "LS_DISPATCH_STORES", 0x0229},
+	{ZEN, "LS_DISPATCH_LOAD_OP_STORES", 0x0429},
+	{ZEN, "DATA_CACHE_ACCESSES", 0x40},
+	{"zen2", "DATA_CACHE_REFILLS_ALL", 0x5b43},
+	{"zen3", "DATA_CACHE_REFILLS_ALL", 0xff43},
+	{"zen2", "DATA_CACHE_REFILLS_LOCAL_ALL", 0x0b43},
+	{"zen3", "DATA_CACHE_REFILLS_LOCAL_ALL", 0x0f43},
+	{"zen2 zen3", "DATA_CACHE_REFILLS_REMOTE_ALL", 0x5043},
+	{"zen2", "HWPREF_DATA_CACHE_FILLS_LOCAL_ALL", 0x0b5a},
+	{"zen3", "HWPREF_DATA_CACHE_FILLS_LOCAL_ALL", 0x0f5a},
+	{"zen2 zen3", "HWPREF_DATA_CACHE_FILLS_REMOTE_ALL", 0x505a},
+	{ZEN, "ICACHE_FETCHES", 0x80},
+	{ZEN, "ICACHE_L2_REFILLS", 0x82},
+	{ZEN, "ICACHE_SYSTEM_REFILLS", 0x83},
+	{ZEN, "L1_DTLB_MISS_ANY_L2_HIT", 0x0f45},
+	{ZEN, "L1_DTLB_MISS_ANY_L2_MISS", 0xf045},
+	{"zen3 zen4", "L1_ITLB_MISS_L2_ITLB_MISS_ANY", 0x0f85},
+	{ZEN, "REQUESTS_TO_L2_GRP1_ALL_NO_PF", 0xf960},
+	{"zen3", "CORE_TO_L2_CACHE_REQUESTS_HITS", 0xf664},
+	{"zen3 zen4", "L2_CACHE_MISS_AFTER_L1_MISS", 0x0964},
+	{"zen3 zen4", "L2_PF_HIT_IN_L2", 0xff70},
+	{"zen3 zen4", "L2_PF_HIT_IN_L3", 0xff71},
+	{"zen3 zen4", "L2_PF_MISS_IN_L3", 0xff72},
 };
 
 static const struct {
