@@ -51,6 +51,8 @@ static const struct {
 	{"icx", "L2_RQSTS_MISS", 0x2f24},
 	{"icx spr", "TOPDOWN_BACKEND_BOUND_SLOTS", 0x02a4},
 	{"icx spr", "TOPDOWN_BR_MISPREDICT_SLOTS", 0x08a4},
+	{"spr", "TOPDOWN_BAD_SPEC_SLOTS", 0x04a4},
+	{"spr", "TOPDOWN_MEMORY_BOUND_SLOTS", 0x10a4},
 	{ZEN, "CPU_CLOCKS_UNHALTED", 0x76},
 	{ZEN, "RETIRED_UOPS", 0xc1},
 	{ZEN, "RETIRED_BRANCH_INSTR", 0xc2},

@@ -87,7 +87,9 @@ static size_t name_length(const char *item)
 	if (slash)
 		return slash == strchr(item, '/') ? strlen(item) : (size_t)(slash + 1 - item);
 	snprintf(first_word, sizeof(first_word), "%.*s", (int)(colon - item), item);
-	if (generic_find(first_word, &code) || generic_parse_raw(first_word, &code.config[0]))
+	/* L1D is a generic cache event, but it also starts libpfm's L1D:REPLACEMENT. */
+	if ((generic_find(first_word, &code) && strcasecmp(first_word, "L1D") != 0) ||
+	    generic_parse_raw(first_word, &code.config[0]))
 		return strlen(first_word);
 	while (*colon && !are_modifiers(colon + 1))
 		colon = strchrnul(colon + 1, ':');
