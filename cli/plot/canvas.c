@@ -31,8 +31,8 @@ static bool locale_is_utf8(void)
 struct look look_from_environment(void)
 {
 	const char *terminal = setting("TERM");
-	/* The console's fonts have no braille. */
-	struct look look = {locale_is_utf8() && strcmp(terminal, "linux") != 0, 16};
+	bool lacks_braille = !strcmp(terminal, "linux") || !strcmp(terminal, "dumb");
+	struct look look = {locale_is_utf8() && !lacks_braille, 16};
 
 	if (*setting("NO_COLOR") || !strncmp(terminal, "vt", 2))
 		look.colors = 0;

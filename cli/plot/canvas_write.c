@@ -10,7 +10,7 @@
 /* Middle tones, which read on dark and on light backgrounds. */
 static const char *const rich_colors[PLOT_COLORS] = {
 	"38;5;33", "38;5;208", "38;5;35",  "38;5;203", "38;5;135",
-	"38;5;38", "38;5;178", "38;5;205", "38;5;106", "38;5;137",
+	"38;5;38", "38;5;178", "38;5;205", "38;5;106", "38;5;103",
 };
 static const char *const basic_colors[PLOT_COLORS] = {
 	"94", "33", "32", "31", "35", "36", "93", "95", "92", "91",

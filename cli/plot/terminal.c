@@ -25,7 +25,6 @@
 #define MILLISECOND_NS 1000000LL
 #define SHORTEST_FRAME_NS (40 * MILLISECOND_NS)
 #define LONGEST_FRAME_NS (2000 * MILLISECOND_NS)
-#define DUMB_FRAME_NS (5000 * MILLISECOND_NS)
 /* Frames are this many times their cost apart: 0.3% of a core. */
 #define COST_FACTOR 333
 #define SHORTEST_RETRY_MS 2
@@ -40,7 +39,6 @@ struct terminal {
 	struct transcript transcript;
 	struct keys keys;
 	struct picture_view view;
-	bool dumb;
 	bool on_screen;
 	bool had_keyboard; /* then the background means that the shell has the screen */
 	bool must_refresh;
@@ -59,8 +57,6 @@ struct terminal {
 
 static void enter(struct terminal *terminal)
 {
-	if (terminal->dumb)
-		return;
 	tty_take_keyboard(&terminal->tty);
 	terminal->had_keyboard |= terminal->tty.has_keyboard;
 
@@ -89,11 +85,7 @@ int terminal_open(struct terminal **result)
 		return complain_memory();
 	}
 	fflush(stdout);
-	terminal->dumb = !screen_can_redraw(stdout);
-	if (terminal->dumb)
-		terminal->frame_ns = monotonic_ns();
-	else
-		terminal->canvas.look = look_from_environment();
+	terminal->canvas.look = look_from_environment();
 	terminal_refresh(terminal);
 	*result = terminal;
 	return 0;
@@ -101,7 +93,7 @@ int terminal_open(struct terminal **result)
 
 void terminal_refresh(struct terminal *terminal)
 {
-	terminal->must_refresh = !terminal->dumb;
+	terminal->must_refresh = true;
 	enter(terminal);
 }
 
@@ -114,7 +106,7 @@ static void queue_still(struct terminal *terminal, const struct plot *plot)
 	if (!plot->panel_count || !canvas_resize(&terminal->canvas, size.width, height))
 		return;
 	picture_draw_still(&terminal->canvas, plot, &(struct picture_view){0});
-	canvas_write(&terminal->canvas, terminal->tty.queue, !terminal->dumb);
+	canvas_write(&terminal->canvas, terminal->tty.queue, true);
 }
 
 void terminal_close(struct terminal *terminal, const struct plot *plot)
@@ -207,8 +199,6 @@ static int64_t next_frame_ns(const struct terminal *terminal)
 {
 	int64_t gap_ns = (terminal->earlier_cost_ns + terminal->cost_ns) / 2 * COST_FACTOR;
 
-	if (terminal->dumb)
-		return terminal->frame_ns + DUMB_FRAME_NS;
 	return terminal->frame_ns + MIN(MAX(gap_ns, SHORTEST_FRAME_NS), LONGEST_FRAME_NS);
 }
 
@@ -216,10 +206,7 @@ static int draw_frame(struct terminal *terminal, const struct plot *plot, int64_
 {
 	int64_t before_ns = processor_ns();
 
-	if (terminal->dumb)
-		queue_still(terminal, plot);
-	else
-		queue_frame(terminal, plot);
+	queue_frame(terminal, plot);
 	terminal->frame_ns = now_ns;
 	terminal->earlier_cost_ns = (terminal->earlier_cost_ns + terminal->cost_ns) / 2;
 	terminal->cost_ns = 0;
@@ -235,14 +222,12 @@ static int draw_frame(struct terminal *terminal, const struct plot *plot, int64_
 int terminal_draw(struct terminal *terminal, const struct plot *plot)
 {
 	/* A shell that brings a running job to the foreground sends no signal. */
-	if (!terminal->dumb && !terminal->tty.has_keyboard && terminal->tty.keyboard >= 0 &&
+	if (!terminal->tty.has_keyboard && terminal->tty.keyboard >= 0 &&
 	    tty_in_foreground(&terminal->tty))
 		terminal_refresh(terminal);
 	if (terminal->retry_ms && send_frame(terminal, processor_ns()) >= 0)
 		return terminal->retry_ms;
-	if (terminal->dumb && plot->ended)
-		return -1;
-	if (!terminal->dumb && !terminal->on_screen) {
+	if (!terminal->on_screen) {
 		tty_send(&terminal->tty, 0);
 		return HIDDEN_RETRY_MS;
 	}

@@ -6,7 +6,8 @@
 
 struct terminal;
 
-/* Takes over standard output, which is a terminal, and its keyboard. Returns a status. */
+/* Takes over standard output, which passes screen_can_redraw(), and its keyboard. Returns a status.
+ */
 int terminal_open(struct terminal **terminal);
 /* Gives the terminal back, and leaves the last picture and the command's output on it. */
 void terminal_close(struct terminal *terminal, const struct plot *plot);

@@ -136,8 +136,8 @@ static void draw_swatch(struct canvas *canvas, int x, int y, const struct plot_c
 		canvas_put(canvas, x, y, curve->right ? U'╍' : U'━', '-', ink);
 	if (curve->right)
 		canvas_put(canvas, x + 1, y, U'▸', '>', ink);
-	else if (!marker)
-		canvas_put(canvas, x + 1, y, U'━', '-', ink);
+	else
+		canvas_put(canvas, x + 1, y, marker ? U'─' : U'━', '-', ink);
 }
 
 static void draw_entry(struct canvas *canvas, int x, int y, const struct legend *legend,

@@ -15,7 +15,8 @@ static const char *axis_title(char text[TITLE_SIZE], const struct plot_axis *axi
 	const char *title = axis->title ? axis->title : "";
 	const char *unit = axis->unit ? axis->unit : "";
 	const char *found = strstr(title, unit);
-	bool has_unit = found && (!strcmp(title, unit) || (found > title && found[-1] == '['));
+	bool has_unit = found && (!strcmp(title, unit) || (found > title && found[-1] == '[') ||
+				  (*unit == '/' && !strcmp(found, unit)));
 
 	/* Times carry their unit in each tick. */
 	if (!*title || !*unit || has_unit || !strcmp(unit, "ns"))

@@ -160,8 +160,8 @@ Test(terminal, picture_names_axes_values_coverage_and_losses)
 	expect_shown("▸ wait\n");
 	expect_shown("├ 20 ms");
 	expect_shown("time [s]");
-	expect_shown("*  cpu 0 -");
-	expect_shown("o  cpu 1 1 (50%)");
+	expect_shown("*─ cpu 0 -");
+	expect_shown("o─ cpu 1 1 (50%)");
 	expect_shown("x▸ cpu 2 20 ms");
 	expect_shown("7 lighter rows");
 	expect_shown("\nlost b: timed out\nlost 3 records\n");
