@@ -2,6 +2,7 @@
 #include "web/plot_server.h"
 
 #include <inttypes.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,6 +14,10 @@
 
 /* A page whose cursor was forgotten is sent the whole plot. */
 #define CURSORS (2 * HTTP_MAX_CONNECTIONS)
+/* Long enough for an open page to ask again; see POLL_MS in assets/plot.js. */
+#define FAREWELL_NS (PARSE_SECOND_NS / 2)
+#define FAREWELL_STEP_MS 20
+#define FOLLOWED_NS (5 * PARSE_SECOND_NS)
 
 struct plot_server {
 	const struct plot *plot;
@@ -20,6 +25,7 @@ struct plot_server {
 	int64_t opened_ns; /* tells this run's cursors from those of an earlier one on this port */
 	struct plot_cursor cursors[CURSORS];
 	size_t newest;
+	int64_t followed_until_ns; /* a page that has not seen the end counts as open until then */
 	char policy[PLOT_PAGE_POLICY_SIZE];
 	struct http_route routes[2];
 };
@@ -63,6 +69,8 @@ static void write_data(void *context, const struct http_request *request, FILE *
 	const char *present = mark_present(server);
 	const struct plot_cursor *since = find_cursor(server, http_argument(request, "since"));
 
+	if (!server->plot->ended)
+		server->followed_until_ns = monotonic_ns() + FOLLOWED_NS;
 	if (since && since->name == present)
 		fputs("null\n", body);
 	else
@@ -92,10 +100,23 @@ int plot_server_open(struct plot_server **result, const struct plot *plot, uint1
 	return status;
 }
 
+/* Otherwise an open page would miss the last points, and take the end for a failure. */
+static void tell_of_end(struct plot_server *server)
+{
+	struct pollfd readable = {http_fd(server->http), POLLIN, 0};
+	int64_t start_ns = monotonic_ns();
+
+	if (start_ns > server->followed_until_ns || !server->plot->ended)
+		return;
+	while (monotonic_ns() < start_ns + FAREWELL_NS)
+		poll(&readable, 1, http_run(server->http) ? FAREWELL_STEP_MS : 0);
+}
+
 void plot_server_close(struct plot_server *server)
 {
 	if (!server)
 		return;
+	tell_of_end(server);
 	http_close(server->http);
 	for (size_t i = 0; i < CURSORS; i++)
 		free(server->cursors[i].ends);

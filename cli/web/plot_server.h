@@ -8,6 +8,7 @@ struct plot_server;
 
 /* Port 0 picks a free one. `plot` must outlast the server. Returns a status. */
 int plot_server_open(struct plot_server **server, const struct plot *plot, uint16_t port);
+/* If the plot has ended while a page follows it, serves for up to half a second more. */
 void plot_server_close(struct plot_server *server);
 
 const char *plot_server_url(const struct plot_server *server);

@@ -124,7 +124,7 @@ class Chart {
 
 			setText(this.titles[side], plain ? title : `${title} [${unit}]`);
 		}
-		setText(this.titles.time, timeTitle);
+		setText(this.titles.time, timeTitle?.replace(/ \[s\]$/, "")); // ticks have their own units
 	}
 
 	get shown() { return this.curves.filter(curve => !curve.hidden); }
