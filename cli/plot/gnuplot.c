@@ -153,7 +153,7 @@ void plot_write_gnuplot(const struct plot *plot, FILE *stream)
 
 	if (!plot->panel_count)
 		return;
-	fputs("set encoding utf8\nundefine $ktally_*\n", stream);
+	fputs("set encoding utf8\n", stream);
 	for (size_t i = 0; i < plot->panel_count; i++)
 		for (size_t j = 0; j < plot->panels[i]->curve_count; j++)
 			write_data(stream, plot->panels[i]->curves[j], time, i, j);
