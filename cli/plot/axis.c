@@ -21,7 +21,7 @@ static double round_step(double least)
 
 static double round_time_step(double least)
 {
-	static const double steps[] = {10,   15,   30,	 60,	120,   300,  600,
+	static const double steps[] = {10,  15,	  30,	60,   120,   300,  600,
 				       900, 1800, 3600, 7200, 21600, 43200};
 	const double day = 86400;
 
@@ -88,7 +88,8 @@ struct axis_scale axis_of_values(const struct plot_panel *panel, bool right, str
 		held = (struct axis_scale){.high = 1};
 	steps = fmax(most_ticks - 1, held.low < 0 && held.high > 0 ? 2 : 1);
 	for (step = round_step((held.high - held.low) / steps);; step = round_step(step * 1.5)) {
-		double below = ceil(-held.low / step - SLACK), above = ceil(held.high / step - SLACK);
+		double below = ceil(-held.low / step - SLACK),
+		       above = ceil(held.high / step - SLACK);
 
 		if (below + above <= steps)
 			return (struct axis_scale){below > 0 ? -below * step : 0,

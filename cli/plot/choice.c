@@ -10,7 +10,7 @@
 #define MOST_ITEMS 64 /* in a list of columns */
 #define MOST_UNASKED 4
 
-#define for_each_column(column, report) \
+#define for_each_column(column, report)                                                            \
 	for (size_t at_ = 0; ((column) = ktally_report_column(report, at_)); at_++)
 
 /* In lower case and without spaces. */
@@ -87,8 +87,8 @@ static int refuse_name(const struct ktally_report *report, const char *name, int
 
 	for_each_column(column, report)
 		store_append(known, ", ", "%s", column->name);
-	return complain(STATUS_USAGE, "there is no column \"%.*s\" to plot; %s has %s", length, name,
-			ktally_report_kind(report), *known ? known : "none");
+	return complain(STATUS_USAGE, "there is no column \"%.*s\" to plot; %s has %s", length,
+			name, ktally_report_kind(report), *known ? known : "none");
 }
 
 static bool awaits_hosts(const struct store *store)
@@ -184,8 +184,8 @@ static int place_events(struct store *store, const struct ktally_report *report)
 	int status = 0, others = 0;
 
 	for_each_column(column, report)
-		if (!clock && !column->unmeasured && is_event(column) && strstr(column->name, "clock") &&
-		    strcmp(column->unit, "ns") == 0)
+		if (!clock && !column->unmeasured && is_event(column) &&
+		    strstr(column->name, "clock") && strcmp(column->unit, "ns") == 0)
 			clock = column;
 	if (clock)
 		status = place_alone(store, clock, "CPUs in use");

@@ -143,10 +143,14 @@ static void extend_row(struct store *store, const struct interval *interval, str
 			continue;
 		value = value_of(&store->measures[i], interval, row->current, column);
 		if (is_sliver && store->measures[i].is_rate)
-			last = curve->points.count ? curve->points.items[curve->points.count - 1].value : 0;
-		/* A few events in a sliver would be a spike, so it is joined to the interval before. */
+			last = curve->points.count
+				       ? curve->points.items[curve->points.count - 1].value
+				       : 0;
+		/* A few events in a sliver would be a spike, so it is joined to the interval
+		 * before. */
 		if (!isnan(last))
-			value = (last * before + value * interval->length) / (before + interval->length);
+			value = (last * before + value * interval->length) /
+				(before + interval->length);
 		add_point(store, curve, interval->seconds, value);
 		curve->view.coverage = row->current && row->current->coverage && column != NO_COLUMN
 					       ? row->current->coverage[column]
@@ -165,7 +169,8 @@ void curves_extend(struct store *store, const struct interval *interval, bool ab
 {
 	const struct source *source = interval->source;
 	double pause = interval->seconds - interval->length - source->end_seconds;
-	bool paused = source->interval_count && pause > fmax(interval->length, source->lengths[0]) / 2;
+	bool paused =
+		source->interval_count && pause > fmax(interval->length, source->lengths[0]) / 2;
 
 	for (size_t i = 0; paused && i < store->row_count; i++)
 		if (store->rows[i]->source == source)

@@ -10,8 +10,10 @@
 #define MOST_TICKS 20
 
 const char *const drawing_colors[2][PLOT_COLORS] = {
-{"#2563eb", "#ea670c", "#16a34a", "#dc2645", "#9333ea", "#0891b2", "#b88a04", "#db4fa8", "#6b8e0f", "#64748b"},
-{"#60a5fa", "#fb923c", "#4ade80", "#f87185", "#c084fc", "#22d3ee", "#facc15", "#f9a8d4", "#b5d95a", "#a3b1c6"},
+	{"#2563eb", "#ea670c", "#16a34a", "#dc2645", "#9333ea", "#0891b2", "#b88a04", "#db4fa8",
+	 "#6b8e0f", "#64748b"},
+	{"#60a5fa", "#fb923c", "#4ade80", "#f87185", "#c084fc", "#22d3ee", "#facc15", "#f9a8d4",
+	 "#b5d95a", "#a3b1c6"},
 };
 
 static double step_count(struct axis_scale scale)

@@ -67,7 +67,8 @@ static void write_axis(FILE *to, const char *name, const struct plot_axis *axis,
 	}
 	fprintf(to, "set %stics nomirror (", name);
 	for (int i = 0; drawing_tick(scale, i, &value); i++)
-		fprintf(to, "%s\"%s\" %.8e", i ? ", " : "", axis_format(text, value, axis->unit), value);
+		fprintf(to, "%s\"%s\" %.8e", i ? ", " : "", axis_format(text, value, axis->unit),
+			value);
 	fputs(")\n", to);
 }
 
@@ -102,8 +103,10 @@ static void write_panel(FILE *to, const struct plot *plot, size_t index)
 		if (!drawing_next_run(curve, axes.time, &(struct drawing_run){0}))
 			continue;
 		fprintf(to,
-			", \\\n\t$ktally_%zu_%zu using 1:2:3 axes x1y%d with linespoints pointtype 7 "
-			"pointsize variable linewidth 1.5 dashtype %d linecolor rgb \"%s\" title \"",
+			", \\\n\t$ktally_%zu_%zu using 1:2:3 axes x1y%d with linespoints pointtype "
+			"7 "
+			"pointsize variable linewidth 1.5 dashtype %d linecolor rgb \"%s\" title "
+			"\"",
 			index + 1, i + 1, 1 + curve->right, 1 + curve->right,
 			drawing_colors[0][curve->color]);
 		if (i < key_lines)
@@ -123,13 +126,14 @@ static int right_margin(const struct plot *plot)
 
 		axis = panel->right.title ? 10 : axis;
 		for (size_t j = 0; j < panel->curve_count; j++) {
-			int columns = drawing_text(NULL, panel->curves[j]->label, LABEL_COLUMNS, NULL) +
-				      (panel->curves[j]->right ? (int)sizeof("(right)") : 0);
+			int columns =
+				drawing_text(NULL, panel->curves[j]->label, LABEL_COLUMNS, NULL) +
+				(panel->curves[j]->right ? (int)sizeof("(right)") : 0);
 
 			widest = columns > widest ? columns : widest;
 		}
 	}
-	return axis + widest + 9;
+	return axis + (widest + 10) * 2 / 3; /* the key has a smaller font */
 }
 
 static void start_multiplot(FILE *to, const struct plot *plot)
@@ -160,7 +164,7 @@ void plot_write_gnuplot(const struct plot *plot, FILE *stream)
 	fprintf(stream,
 		"set grid xtics ytics linetype 1 linecolor rgb \"#e9e7e2\"\n"
 		"set border linecolor rgb \"#656a73\"\nset xtics nomirror\n"
-		"set key outside right top Left reverse samplen 2 maxcolumns 1\n"
+		"set key outside right top Left reverse samplen 2 maxcolumns 1 font \",8\"\n"
 		"set lmargin 12\nset rmargin %d\n",
 		right_margin(plot));
 	start_multiplot(stream, plot);

@@ -40,8 +40,8 @@ static bool divides_by_time(const char *formula)
 	int depth = 0;
 
 	for (const char *at = formula; *at; at++) {
-		bool in_exponent = tolower(last) == 'e' && at - formula > 1 &&
-				   isdigit((unsigned char)at[-2]);
+		bool in_exponent =
+			tolower(last) == 'e' && at - formula > 1 && isdigit((unsigned char)at[-2]);
 
 		depth += (*at == '(') - (*at == ')');
 		if (depth == 0 && (*at == '+' || *at == '-') && !in_exponent)
@@ -56,11 +56,13 @@ static bool divides_by_time(const char *formula)
 
 static bool is_rate(const struct store *store, const struct ktally_column *column)
 {
-	return column->adds || (column->formula && strcmp(store->kind, "count") == 0 &&
-				(ends_with(column->unit, "/s") || divides_by_time(column->formula)));
+	return column->adds ||
+	       (column->formula && strcmp(store->kind, "count") == 0 &&
+		(ends_with(column->unit, "/s") || divides_by_time(column->formula)));
 }
 
-static bool has_room(const struct panel *panel, const char *unit, enum ktally_axis side, bool *right)
+static bool has_room(const struct panel *panel, const char *unit, enum ktally_axis side,
+		     bool *right)
 {
 	for (int i = 0; i < 2; i++) {
 		*right = i;
@@ -147,7 +149,8 @@ static int load_rank(const struct store *store, const struct panel *panel,
 	if (column->unmeasured)
 		return 0;
 	for (size_t i = 0; i < store->measure_count; i++)
-		if (store->measures[i].panel == panel && !strcmp(store->measures[i].name, column->name))
+		if (store->measures[i].panel == panel &&
+		    !strcmp(store->measures[i].name, column->name))
 			return store->measures[i].is_rate ? 5 : 1;
 	if (!column->adds)
 		return 0;

@@ -60,7 +60,8 @@ static void thin(struct points *points, double range_seconds)
 	const struct plot_point *shown = points->items;
 	struct plot_point *to;
 
-	while (range_seconds > 0 && shown < exact && shown->seconds < end[-1].seconds - range_seconds)
+	while (range_seconds > 0 && shown < exact &&
+	       shown->seconds < end[-1].seconds - range_seconds)
 		shown++;
 	to = thin_stretch(points->items, points->items, shown, PAST_SLICES);
 	to = thin_stretch(to, shown, exact, SHOWN_SLICES);

@@ -82,9 +82,11 @@ bool row_is_placeholder(const struct ktally_report *report, const struct ktally_
 		{"syscalls", "syscall"}, {"funcs", "function"}, {"trace", "tracepoint"}};
 	const struct ktally_column *key;
 
-	for (size_t i = 0; row->kind == KTALLY_ROW_PLAIN && (key = ktally_report_key(report, i)); i++)
+	for (size_t i = 0; row->kind == KTALLY_ROW_PLAIN && (key = ktally_report_key(report, i));
+	     i++)
 		for (size_t j = 0; j < sizeof(own_keys) / sizeof(*own_keys); j++)
-			if (row->keys[i].type == KTALLY_NULL && !strcmp(key->name, own_keys[j][1]) &&
+			if (row->keys[i].type == KTALLY_NULL &&
+			    !strcmp(key->name, own_keys[j][1]) &&
 			    !strcmp(ktally_report_kind(report), own_keys[j][0]))
 				return true;
 	return false;
@@ -118,7 +120,10 @@ static void add_value(char *label, const char *name, const struct ktally_value *
 static void add_task(char *label, struct keyed keyed)
 {
 	add_value(label, "", find_key(keyed, "comm"));
-	add_value(label, find_key(keyed, "comm") ? "" : find_key(keyed, "tid") ? "tid" : "pid",
+	add_value(label,
+		  find_key(keyed, "comm")  ? ""
+		  : find_key(keyed, "tid") ? "tid"
+					   : "pid",
 		  find_key(keyed, "tid") ?: find_key(keyed, "pid"));
 }
 
@@ -153,7 +158,8 @@ void row_label(char label[STORE_TEXT_SIZE], const struct ktally_report *report,
 	const struct ktally_column *key;
 
 	*label = '\0';
-	for (size_t i = 0; row->kind == KTALLY_ROW_PLAIN && (key = ktally_report_key(report, i)); i++) {
+	for (size_t i = 0; row->kind == KTALLY_ROW_PLAIN && (key = ktally_report_key(report, i));
+	     i++) {
 		if (IS_AMONG(key->name, "cgroup", "container", "container_id", "pod", "namespace",
 			     "unit")) {
 			if (!has_workload)

@@ -34,7 +34,8 @@ static struct row *find(const struct store *store, uint64_t identity)
 {
 	size_t at = position(store, identity);
 
-	return at < store->row_count && store->rows[at]->identity == identity ? store->rows[at] : NULL;
+	return at < store->row_count && store->rows[at]->identity == identity ? store->rows[at]
+									      : NULL;
 }
 
 /* A report without keys may have its total alone. */
@@ -112,7 +113,8 @@ static bool goes_before(const struct row *a, const struct row *b, const struct i
 {
 	if (is_dead(a, interval) != is_dead(b, interval))
 		return is_dead(a, interval);
-	return is_dead(a, interval) ? a->lifetime_weight < b->lifetime_weight : a->weight < b->weight;
+	return is_dead(a, interval) ? a->lifetime_weight < b->lifetime_weight
+				    : a->weight < b->weight;
 }
 
 static void free_row(struct store *store, struct row *row)
@@ -137,8 +139,9 @@ static bool make_room(struct store *store, const struct interval *interval,
 	if (!is_dead(row, interval) && newcomer->weight <= INERTIA * row->weight &&
 	    (newcomer->row->kind != KTALLY_ROW_OTHER || row->is_other))
 		return false;
-	row->source->rows_omitted +=
-		row->source == interval->source ? !!row->current : row->seen_seconds >= row->source->end_seconds;
+	row->source->rows_omitted += row->source == interval->source
+					     ? !!row->current
+					     : row->seen_seconds >= row->source->end_seconds;
 	free_row(store, row);
 	memmove(store->rows + weakest, store->rows + weakest + 1,
 		(--store->row_count - weakest) * sizeof(*store->rows));
@@ -199,7 +202,8 @@ static void admit_heaviest(struct store *store, const struct interval *interval,
 void rows_take(struct store *store, const struct interval *interval)
 {
 	const struct ktally_report *report = interval->report;
-	struct newcomer *newcomers = calloc(ktally_report_row_count(report) + 1, sizeof(*newcomers));
+	struct newcomer *newcomers =
+		calloc(ktally_report_row_count(report) + 1, sizeof(*newcomers));
 	struct newcomer seen;
 	size_t count = 0;
 

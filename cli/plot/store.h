@@ -14,8 +14,8 @@
 
 struct panel {
 	struct plot_panel view;
-	char *family; /* panels of one family differ by their units alone */
-	char *name;   /* NULL if its columns name it */
+	char *family;	/* panels of one family differ by their units alone */
+	char *name;	/* NULL if its columns name it */
 	char *units[2]; /* left and right; NULL while that side is free */
 	char *title;
 	char *axis_titles[2];
@@ -40,7 +40,7 @@ struct source {
 	size_t index;
 	char *name; /* NULL for this host */
 	char *problem;
-	uint64_t shape; /* a hash of its columns; 0 before the first report */
+	uint64_t shape;			   /* a hash of its columns; 0 before the first report */
 	size_t columns[STORE_MEASURES];	   /* by measure; NO_COLUMN unless it is measured here */
 	size_t load_columns[STORE_PANELS]; /* what makes a row heavy in each panel */
 	size_t interval_count;
@@ -127,7 +127,7 @@ int choice_make(struct store *store, const struct ktally_report *report);
 /* panels.c */
 struct placing {
 	const char *family;
-	const char *name; /* of the panel; may be NULL */
+	const char *name;      /* of the panel; may be NULL */
 	enum ktally_axis side; /* with none, either will do */
 };
 

@@ -126,8 +126,8 @@ static void write_time_axis(const struct frame *frame)
 	double seconds;
 
 	for (int i = 0; drawing_tick(frame->axes.time, i, &seconds); i++) {
-		fprintf(frame->to, "<path class=\"grid\" d=\"M%.1f %dV%d\"/>\n", x_of(frame, seconds),
-			frame->top, bottom + 4);
+		fprintf(frame->to, "<path class=\"grid\" d=\"M%.1f %dV%d\"/>\n",
+			x_of(frame, seconds), frame->top, bottom + 4);
 		snprintf(text, sizeof(text), "%.10g", seconds);
 		write_text(frame->to, "faint middle", x_of(frame, seconds), bottom + 17, text,
 			   AXIS_COLUMNS);
@@ -187,7 +187,8 @@ static void write_curve(const struct frame *frame, const struct plot_curve *curv
 	fputs("</title>", to);
 	while (drawing_next_run(curve, frame->axes.time, &run))
 		write_run(frame, run, curve->right);
-	fprintf(to, "\n<path d=\"M%d %dh21\"/><text x=\"%d\" y=\"%d\">", x, y - 4, x + SAMPLE_WIDTH, y);
+	fprintf(to, "\n<path d=\"M%d %dh21\"/><text x=\"%d\" y=\"%d\">", x, y - 4, x + SAMPLE_WIDTH,
+		y);
 	drawing_text(to, curve->label, LABEL_COLUMNS, escape);
 	fprintf(to, "%s</text></g>\n",
 		curve->right ? "<tspan class=\"faint\">" RIGHT_MARK "</tspan>" : "");

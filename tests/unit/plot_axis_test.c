@@ -10,7 +10,8 @@
 
 static struct axis_scale scale_of(double first, double second, int ticks)
 {
-	const struct plot_point points[] = {{0, 1e305}, {1, first}, {2, NAN}, {3, second}, {4, 1e305}};
+	const struct plot_point points[] = {
+		{0, 1e305}, {1, first}, {2, NAN}, {3, second}, {4, 1e305}};
 	const struct plot_curve curve = {.points = points, .point_count = 5}, *curves = &curve;
 	const struct plot_panel panel = {.curves = &curves, .curve_count = 1};
 
@@ -53,7 +54,8 @@ Test(plot_axis, odd_values_give_a_usable_scale)
 	for (int i = 0; i < 36 * 3; i++) {
 		struct axis_scale scale = scale_of(values[i % 6], values[i / 6 % 6], i / 36);
 
-		cr_assert(scale.step > 0 && scale.high > scale.low && isfinite(scale.high - scale.low));
+		cr_assert(scale.step > 0 && scale.high > scale.low &&
+			  isfinite(scale.high - scale.low));
 	}
 }
 
@@ -74,8 +76,8 @@ Test(plot_axis, numbers_are_short)
 	static const struct {
 		double value;
 		const char *unit, *text;
-	} cases[] = {{1500, "/s", "1.5K"}, {2e7, "ns", "20 ms"}, {999.9, "", "1K"},
-		     {-0.0, "ns", "0"},	   {0.25, NULL, "0.25"}, {-3e9, "", "-3G"},
+	} cases[] = {{1500, "/s", "1.5K"}, {2e7, "ns", "20 ms"},   {999.9, "", "1K"},
+		     {-0.0, "ns", "0"},	   {0.25, NULL, "0.25"},   {-3e9, "", "-3G"},
 		     {NAN, "", "-"},	   {2e12, "ns", "2000 s"}, {1e300, "", "1e+300"}};
 	char text[AXIS_TEXT_SIZE];
 
@@ -110,7 +112,8 @@ Test(plot_axis, thinning_keeps_peaks_gaps_and_the_newest)
 
 		for (int i = 0; i < COUNT; i++)
 			sound &= points_add(&points,
-					    (struct plot_point){i * 0.1, marked_value(i, offset, &seed)},
+					    (struct plot_point){i * 0.1,
+								marked_value(i, offset, &seed)},
 					    (double)(round % 3) * 200) &&
 				 points.count <= POINTS_MOST;
 		for (size_t i = 0; i < points.count; i++) {

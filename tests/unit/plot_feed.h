@@ -12,11 +12,11 @@
 #define COLUMNS(...) ((const struct ktally_column[]){__VA_ARGS__, {0}})
 #define SUM(name_, unit_) ((struct ktally_column){.name = (name_), .unit = (unit_), .adds = true})
 #define LEVEL(name_, unit_) ((struct ktally_column){.name = (name_), .unit = (unit_)})
-#define METRIC(group_, name_, unit_, formula_, side)   \
-	((struct ktally_column){.name = (name_),       \
-				.unit = (unit_),       \
-				.group = (group_),     \
-				.formula = (formula_), \
+#define METRIC(group_, name_, unit_, formula_, side)                                               \
+	((struct ktally_column){.name = (name_),                                                   \
+				.unit = (unit_),                                                   \
+				.group = (group_),                                                 \
+				.formula = (formula_),                                             \
 				.axis = KTALLY_AXIS_##side})
 
 struct feed {
@@ -60,8 +60,8 @@ static inline struct report_row *feed_values(struct feed *feed, const char *key,
 	return row;
 }
 
-#define feed_row(feed, key, ...)                              \
-	feed_values(feed, key, (const double[]){__VA_ARGS__}, \
+#define feed_row(feed, key, ...)                                                                   \
+	feed_values(feed, key, (const double[]){__VA_ARGS__},                                      \
 		    sizeof((const double[]){__VA_ARGS__}) / sizeof(double))
 
 /* Returns the status of plot_add(). */

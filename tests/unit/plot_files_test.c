@@ -55,9 +55,12 @@ static void expect_output(const char *command, const char *expected)
 static struct plot *plot_named(const char *name)
 {
 	struct feed feed = {name, "comm",
-			    COLUMNS(METRIC(name, name, name, "a", LEFT),
-				    {.name = "b", .unit = "", .group = name, .formula = "b",
-				     .axis = KTALLY_AXIS_RIGHT, .unmeasured = name}),
+			    COLUMNS(METRIC(name, name, name, "a", LEFT), {.name = "b",
+									  .unit = "",
+									  .group = name,
+									  .formula = "b",
+									  .axis = KTALLY_AXIS_RIGHT,
+									  .unmeasured = name}),
 			    .host = name};
 
 	feed_start(&feed, (struct plot_options){0});

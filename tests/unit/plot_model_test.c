@@ -51,9 +51,12 @@ static void expect_panels(const char *kind, const struct ktally_column *columns,
 	plot_free(feed.plot);
 }
 
-#define NO_PMU {.name = "cycles", .unit = "count", .adds = true, .unmeasured = "no PMU"}
-#define CALLS                                                                          \
-	COLUMNS(SUM("calls", "count"), SUM("total_ns", "ns"), LEVEL("p50_ns", "ns"),   \
+#define NO_PMU                                                                                     \
+	{                                                                                          \
+		.name = "cycles", .unit = "count", .adds = true, .unmeasured = "no PMU"            \
+	}
+#define CALLS                                                                                      \
+	COLUMNS(SUM("calls", "count"), SUM("total_ns", "ns"), LEVEL("p50_ns", "ns"),               \
 		LEVEL("p99_ns", "ns"), LEVEL("unfinished", "count"), LEVEL("unfinished_ns", "ns"))
 #define GROUPS                                                                                     \
 	COLUMNS(SUM("cpu-clock", "ns"), METRIC("FLOPS", "Runtime [s]", "s", "time", NONE),         \
@@ -75,8 +78,8 @@ Test(plot_model, each_verb_has_its_panels)
 	expect_panels("syscalls", CALLS, none, "p99|p99|;");
 	expect_panels("profile", COLUMNS(SUM("self", "ns"), SUM("samples", "count")), none,
 		      "samples|samples/s|;");
-	expect_panels("new", COLUMNS(LEVEL("a", "W"), NO_PMU, LEVEL("b", "V"), LEVEL("c", "W")), none,
-		      "a, c|W|;b|b [V]|;");
+	expect_panels("new", COLUMNS(LEVEL("a", "W"), NO_PMU, LEVEL("b", "V"), LEVEL("c", "W")),
+		      none, "a, c|W|;b|b [V]|;");
 	expect_panels("count", GROUPS, none,
 		      "FLOPS|DP [MFLOP/s]|FLOPS.CPI;RAW|reads/s|cpu/event=1,umask=2/ [bytes/s];"
 		      "mine|mine|;");
@@ -86,14 +89,16 @@ Test(plot_model, chosen_columns_share_an_axis_by_unit)
 {
 	const struct plot_titles titles = {.title = "T", .right = "R"};
 
-	expect_panels("syscalls", CALLS, (struct plot_options){.left = "P??, calls", .right = "total"},
+	expect_panels("syscalls", CALLS,
+		      (struct plot_options){.left = "P??, calls", .right = "total"},
 		      "p50, p99, total|p50, p99|total [s/s];calls|calls/s|;");
 	expect_panels("syscalls", CALLS, (struct plot_options){.right = "unfinished"},
 		      "unfinished||unfinished;");
-	expect_panels("count", GROUPS,
-		      (struct plot_options){
-			      .left = "flops.dp", .right = "cpi", .titles = &titles, .title_count = 1},
-		      "T|DP [MFLOP/s]|R;");
+	expect_panels(
+		"count", GROUPS,
+		(struct plot_options){
+			.left = "flops.dp", .right = "cpi", .titles = &titles, .title_count = 1},
+		"T|DP [MFLOP/s]|R;");
 	expect_panels("count", GROUPS,
 		      (struct plot_options){.left = "cpu/event=1,umask=2/,dp [mflop/s]"},
 		      "cpu/event=1,umask=2/|cpu/event=1,umask=2/ [bytes/s]|;"
@@ -213,7 +218,8 @@ static void add_keyed(struct plot *plot, const char *keys, int64_t second)
 	struct report_row *row;
 	int count = 0, used;
 
-	for (; sscanf(keys, " %31[^=]=%31s%n", names[count], values[count], &used) == 2; keys += used) {
+	for (; sscanf(keys, " %31[^=]=%31s%n", names[count], values[count], &used) == 2;
+	     keys += used) {
 		report_add_key(report, names[count] + (*names[count] == '?'), *names[count] == '?');
 		count++;
 	}
