@@ -43,14 +43,11 @@ static bool spells_any_ending(const char *pattern, const char *name)
 
 static bool names_loosely(const char *pattern, const struct ktally_column *column)
 {
-	size_t length = column->group ? strlen(column->group) : 0;
-	const char *name = column->name;
+	const char *name = panels_skip_group(column->name, column->group);
 	char whole[STORE_TEXT_SIZE];
 
 	if (!column->group)
 		return spells_any_ending(pattern, name);
-	if (strncmp(name, column->group, length) == 0 && name[length] == '.')
-		name += length + 1;
 	snprintf(whole, sizeof(whole), "%s.%s", column->group, name);
 	return spells_any_ending(pattern, name) || spells_any_ending(pattern, whole);
 }

@@ -193,7 +193,8 @@ static void label_curve(struct store *store, const struct row *row, size_t index
 	store_append(label, "", "%s", row->source->name ?: "");
 	store_append(label, " ", "%s", curve->view.row);
 	if (likwid || !*label || measure->panel->measure_count > 1)
-		store_append(label, ": ", "%.*s", panels_name_length(measure->name), measure->name);
+		store_append(label, ": ", "%.*s", panels_name_length(measure->short_name),
+			     measure->short_name);
 	if (!curve->label || strcmp(curve->label, label) != 0)
 		store_print(store, &curve->label, "%s", label);
 	curve->view.label = curve->label ?: "";

@@ -19,6 +19,14 @@ int panels_name_length(const char *name)
 	return (int)(strnlen(name, STORE_TEXT_SIZE) - (ends_with(name, "_ns") ? 3 : 0));
 }
 
+const char *panels_skip_group(const char *name, const char *group)
+{
+	size_t length = group ? strlen(group) : 0;
+
+	return group && !strncmp(name, group, length) && name[length] == '.' ? name + length + 1
+									     : name;
+}
+
 static void plotted_unit(char unit[STORE_TEXT_SIZE], const struct store *store,
 			 const struct ktally_column *column)
 {
@@ -102,6 +110,9 @@ int panels_place(struct store *store, const struct ktally_column *column, struct
 		if (strcmp(measure->name, column->name) == 0)
 			return 0;
 	plotted_unit(unit, store, column);
+	/* likwid has one plot per group, whatever the units. */
+	if (store->options.likwid_labels && column->formula)
+		*unit = '\0';
 	if (store->measure_count == STORE_MEASURES ||
 	    !(measure->panel = find_panel(store, placing, unit, &measure->right)))
 		return complain(STATUS_USAGE, "a plot holds %d columns in %d panels; choose fewer",
@@ -110,6 +121,7 @@ int panels_place(struct store *store, const struct ktally_column *column, struct
 	store_print(store, &measure->name, "%s", column->name);
 	if (store->out_of_memory)
 		return complain_memory();
+	measure->short_name = panels_skip_group(measure->name, placing.name);
 	measure->first = measure->panel->measure_count++ == 0;
 	measure->is_rate = is_rate(store, column);
 	if (column->adds)
@@ -186,8 +198,8 @@ static size_t list_names(char *names, const struct store *store, const struct pa
 		const struct measure *measure = &store->measures[i];
 
 		if (measure->panel == panel && measure->right == right) {
-			store_append(names, ", ", "%.*s", panels_name_length(measure->name),
-				     measure->name);
+			store_append(names, ", ", "%.*s", panels_name_length(measure->short_name),
+				     measure->short_name);
 			count++;
 		}
 	}

@@ -77,7 +77,7 @@ struct plot_options {
 	size_t max_rows;		  /* with curves in one panel; 0 is the default */
 	const struct plot_titles *titles; /* by panel */
 	size_t title_count;
-	bool likwid_labels; /* "C3: METRIC" */
+	bool likwid_labels; /* "C3: METRIC", and one panel per group */
 };
 
 /* These complain and return a status, as in message.h. What `options` points to must last. */

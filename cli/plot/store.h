@@ -29,6 +29,7 @@ struct panel {
 /* A column that is plotted. */
 struct measure {
 	char *name;
+	const char *short_name; /* without "GROUP." in that group's panel */
 	struct panel *panel;
 	bool right;
 	bool first;	   /* of its panel */
@@ -137,6 +138,8 @@ int panels_place(struct store *store, const struct ktally_column *column, struct
 void panels_bind(struct store *store, struct source *source, const struct ktally_report *report);
 /* The length of a column's name without "_ns". */
 int panels_name_length(const char *name);
+/* The name without "GROUP." in front. `group` may be NULL. */
+const char *panels_skip_group(const char *name, const char *group);
 void panels_free(struct store *store);
 
 /* row_names.c */

@@ -81,7 +81,7 @@ Test(plot_model, each_verb_has_its_panels)
 	expect_panels("new", COLUMNS(LEVEL("a", "W"), NO_PMU, LEVEL("b", "V"), LEVEL("c", "W")),
 		      none, "a, c|W|;b|b [V]|;");
 	expect_panels("count", GROUPS, none,
-		      "FLOPS|DP [MFLOP/s]|FLOPS.CPI;RAW|reads/s|cpu/event=1,umask=2/ [bytes/s];"
+		      "FLOPS|DP [MFLOP/s]|CPI;RAW|reads/s|cpu/event=1,umask=2/ [bytes/s];"
 		      "mine|mine|;");
 }
 
@@ -103,6 +103,16 @@ Test(plot_model, chosen_columns_share_an_axis_by_unit)
 		      (struct plot_options){.left = "cpu/event=1,umask=2/,dp [mflop/s]"},
 		      "cpu/event=1,umask=2/|cpu/event=1,umask=2/ [bytes/s]|;"
 		      "DP [MFLOP/s]|DP [MFLOP/s]|;");
+}
+
+Test(plot_model, a_group_has_one_panel_as_in_likwid)
+{
+	const struct ktally_column *columns = COLUMNS(METRIC("G", "G.a [W]", "W", "x", LEFT),
+						      METRIC("G", "b [J]", "J", "x", LEFT));
+
+	expect_panels("count", columns, (struct plot_options){0}, "G|a [W]|;G|b [J]|;");
+	expect_panels("count", columns, (struct plot_options){.likwid_labels = true},
+		      "G|a [W], b [J]|;");
 }
 
 Test(plot_model, a_column_that_no_host_has_is_refused, .init = cr_redirect_stderr)
