@@ -82,5 +82,5 @@ function formatLong(value, unit) {
 	const size = Math.abs(value);
 	const text = size >= 1 && size < 1e18 ? IN_FULL.format(value) : String(rounded(value, 4));
 
-	return unit ? `${text} ${unit}` : text;
+	return unit ? `${text} ${unit.replace(/^1\//, "/")}` : text;
 }
