@@ -25,8 +25,8 @@
 #define MILLISECOND_NS 1000000LL
 #define SHORTEST_FRAME_NS (40 * MILLISECOND_NS)
 #define LONGEST_FRAME_NS (2000 * MILLISECOND_NS)
-/* Frames are this many times their cost apart: 0.3% of a core. */
-#define COST_FACTOR 333
+/* Frames are this many times their cost apart: 0.25% of a core. */
+#define COST_FACTOR 400
 #define SHORTEST_RETRY_MS 2
 #define LONGEST_RETRY_MS 250
 #define HIDDEN_RETRY_MS 500

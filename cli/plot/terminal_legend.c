@@ -174,15 +174,15 @@ static bool draw_line(struct canvas *canvas, struct box box, struct legend legen
 
 	for (size_t i = 0; i < panel->curve_count; i++) {
 		legend = alone(canvas, legend, panel->curves[i]);
-		x += entry_width(&legend) + 1;
-		if (x > box.width + 1)
+		x += entry_width(&legend) + GAP;
+		if (x > box.width + GAP)
 			return false;
 	}
 	x = box.x;
 	for (size_t i = 0; i < panel->curve_count; i++) {
 		legend = alone(canvas, legend, panel->curves[i]);
 		draw_entry(canvas, x, box.y + box.height - 1, &legend, view, &entries[i]);
-		x += entry_width(&legend) + 1;
+		x += entry_width(&legend) + GAP;
 	}
 	return true;
 }

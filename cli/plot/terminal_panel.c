@@ -194,15 +194,17 @@ void panel_draw(struct canvas *canvas, struct box box, struct panel_view *view)
 	struct box below = {MAX(area.x - 1, 0), area.y, box.width - area.x + 1, area.height};
 	bool roomy = box.height >= ROOMY_HEIGHT;
 
-	draw_heading(canvas, box, panel);
 	if (!panel->curve_count && panel->unmeasured) {
 		char text[2 * TITLE_SIZE];
 
+		canvas_text(canvas, 0, box.y, box.width, panel->title ? panel->title : "",
+			    INK_BOLD);
 		snprintf(text, sizeof(text), "not measured: %s", panel->unmeasured);
 		draw_paragraph(canvas, (struct box){2, area.y, box.width - 2, area.height}, text,
 			       INK_PLAIN);
 		return;
 	}
+	draw_heading(canvas, box, panel);
 	if (area.height >= 5)
 		area.height -= draw_remark(canvas, below, panel);
 

@@ -193,8 +193,7 @@ Test(terminal, says_what_it_cannot_show)
 	panel.curve_count = 0;
 	panel.unmeasured = "this machine exposes no hardware counters";
 	picture(40, 24);
-	expect_shown(
-		"CPU  busy [%]\n  not measured: this machine exposes no\n  hardware counters\n");
+	expect_shown("CPU\n  not measured: this machine exposes no\n  hardware counters\n");
 }
 
 Test(terminal, any_size_names_and_values_stay_within_the_frame)
