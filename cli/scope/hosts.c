@@ -148,6 +148,20 @@ static void close_input(struct host *host)
 	host->ssh.input = -1;
 }
 
+static void describe_loss(const struct host *host, int status, char *problem, size_t size)
+{
+	const char *words = host->last_words;
+	bool no_ktally = status == STATUS_NOT_FOUND && strncmp(words, "ktally: ", 8) != 0;
+
+	if (host->has_reported || !words[0])
+		snprintf(problem, size, "it ended without its final report%s%s",
+			 words[0] ? "; its last line was: " : "", words);
+	else
+		snprintf(problem, size, "%s%s", words,
+			 no_ktally ? "; install ktally there, or name it with --remote-ktally"
+				   : "");
+}
+
 static void bury(struct hosts *hosts, struct host *host)
 {
 	char problem[sizeof(host->last_words) + 100];
@@ -160,13 +174,7 @@ static void bury(struct hosts *hosts, struct host *host)
 	hosts->running--;
 	status = WIFEXITED(result) ? WEXITSTATUS(result) : SSH_FAILED;
 	if (!host->has_finished) {
-		snprintf(problem, sizeof(problem), "%s%s",
-			 host->last_words[0] && (!host->has_reported || status == SSH_FAILED)
-				 ? host->last_words
-				 : "ktally ended there without its final report",
-			 status == STATUS_NOT_FOUND && !strstr(host->last_words, "ktally: cannot")
-				 ? "; install ktally there, or name it with --remote-ktally"
-				 : "");
+		describe_loss(host, status, problem, sizeof(problem));
 		hosts->options.take_state(hosts->options.context, host->name, problem);
 		status = status == STATUS_USAGE ? status : STATUS_FAILED;
 	}

@@ -84,7 +84,7 @@ Test(scope_hosts, two_hosts_are_plotted_together_with_a_local_group_file)
 	expect_text(scope->out.text, "alpha");
 	expect_text(scope->out.text, "beta");
 	expect_text(scope->out.text, "mine");
-	expect_text(scope->out.text, " 7\n");
+	expect_text(scope->out.text, " 7 ");
 }
 
 Test(scope_hosts, arguments_arrive_unchanged)
@@ -106,13 +106,14 @@ Test(scope_hosts, lost_hosts_are_marked_and_the_others_go_on)
 	kill(pid_in("/run/ktally-127.0.0.2"), SIGKILL);
 	kill(pid_in("/run/child-127.0.0.2"), SIGKILL);
 	expect_gone(victim);
-	for (const char *line = ""; !strstr(line, "without its final report");)
+	for (const char *line = ""; !strstr(line, "lost beta");)
 		cr_assert((line = child_line(scope, &scope->err)), "%s", scope->err.text);
 	cr_expect_eq(kill(survivor, 0), 0);
 	kill(pid_in("/run/child-127.0.0.1"), SIGTERM);
 	child_finish(scope, 125);
 	expect_text(sandbox_read("plot.svg"), "Connection refused");
-	expect_text(sandbox_read("plot.svg"), "without its final report");
+	expect_text(sandbox_read("plot.svg"), "beta");
+	cr_expect_null(strstr(scope->err.text, "lost alpha"), "%s", scope->err.text);
 }
 
 static void expect_nothing_left_after(int signal)
