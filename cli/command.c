@@ -177,6 +177,9 @@ int command_fork(struct command *command, char **argv, struct command_setup setu
 		close(ends[0]);
 		return complain_cannot_start(argv[0], code);
 	}
+	/* The child does so too, but may not have run by the time that it is signalled. */
+	if (setup.tethered)
+		setpgid(pid, pid);
 	*command = (struct command){.setup = setup, .name = argv[0], .pid = pid, .gate = ends[0]};
 	memcpy(command->path, path, strlen(path) + 1);
 	return 0;
@@ -247,7 +250,7 @@ static void stop(struct command *command, int64_t deadline_ns)
 		kill(whom, number);
 	kill(whom, SIGCONT);
 	while (!command_has_ended(command) && monotonic_ns() < deadline_ns)
-		viewer_poll(command->setup.viewer, NULL, 0, deadline_ns);
+		viewer_wait(command->setup.viewer, -1, false, deadline_ns);
 	if (command->ended)
 		return;
 	say("\"%.200s\" still runs %d s after being asked to stop; killing it", command->name,

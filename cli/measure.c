@@ -9,7 +9,6 @@
 #include "output.h"
 #include "pinning.h"
 #include "progress.h"
-#include "tether.h"
 
 struct run {
 	struct request *request;
@@ -201,14 +200,7 @@ static bool is_over(struct run *run)
 /* Returns whether `fd`, which may be -1, is readable. */
 static bool wait_for(struct run *run, int fd, int64_t deadline_ns)
 {
-	struct pollfd fds[1 + TETHER_FDS] = {{.fd = fd, .events = POLLIN}};
-	bool tethered = run->request->until_eof;
-
-	tether_watch(fds + 1);
-	viewer_poll(run->viewer, fds, tethered ? 1 + TETHER_FDS : 1, deadline_ns);
-	if (tethered)
-		tether_check(fds + 1);
-	return fds[0].revents;
+	return viewer_wait(run->viewer, fd, run->request->until_eof, deadline_ns);
 }
 
 static bool is_time_up(const struct run *run, int64_t now_ns)

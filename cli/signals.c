@@ -10,13 +10,21 @@
 /* Supervisors such as timeout(1) send a signal twice in a row; a person repeats it later. */
 #define INSISTENCE_NS PARSE_SECOND_NS
 
-static const int caught_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGCHLD, SIGWINCH, 0};
+static const int caught_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGCHLD, SIGWINCH, SIGCONT, 0};
 
 static _Atomic int64_t stop_request_ns;
 static atomic_int stop_request;
 static atomic_bool from_keyboard;
 static atomic_bool resized;
 static atomic_bool caught;
+static atomic_bool defers_insistence;
+static atomic_int insistence;
+
+void signals_die(int number)
+{
+	signal(number, SIG_DFL);
+	raise(number);
+}
 
 static void note_stop_request(int number, const siginfo_t *info)
 {
@@ -26,8 +34,9 @@ static void note_stop_request(int number, const siginfo_t *info)
 		stop_request = number;
 	} else if (monotonic_ns() - stop_request_ns > INSISTENCE_NS) {
 		/* The way out when the final report is stuck in a pipe that nobody reads. */
-		signal(number, SIG_DFL);
-		raise(number);
+		if (!defers_insistence || insistence)
+			signals_die(number);
+		insistence = number;
 	}
 }
 
@@ -36,7 +45,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
 	int saved_errno = errno;
 
 	(void)context;
-	if (number == SIGWINCH)
+	if (number == SIGWINCH || number == SIGCONT)
 		resized = true;
 	else if (number != SIGCHLD)
 		note_stop_request(number, info);
@@ -87,6 +96,16 @@ void signals_request_stop(int number)
 int signals_stop_request(void)
 {
 	return stop_request;
+}
+
+void signals_defer_insistence(bool defer)
+{
+	defers_insistence = defer;
+}
+
+int signals_insistence(void)
+{
+	return insistence;
 }
 
 bool signals_came_from_keyboard(void)

@@ -15,8 +15,14 @@ void signals_request_stop(int number);
 int signals_stop_request(void);
 /* Whether that was Ctrl-C, which the terminal sends to the whole process group. */
 bool signals_came_from_keyboard(void);
-/* Whether the terminal changed size since the last call. */
+/* Whether the terminal changed size, or we were resumed, since the last call. */
 bool signals_take_resize(void);
+
+/* A request that is repeated ends us at once; if deferred, only when it is repeated again. */
+void signals_defer_insistence(bool defer);
+/* The signal that was deferred, or 0. Tidy up, and die of it. */
+int signals_insistence(void);
+void signals_die(int number);
 
 /*
  * Sleeps until a descriptor is ready, a signal is caught, or `deadline_ns`. A signal caught since

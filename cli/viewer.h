@@ -20,12 +20,8 @@ struct viewer {
 	void (*poll)(struct viewer *viewer, struct pollfd *fds, size_t count, int64_t deadline_ns);
 };
 
-/* `viewer` may be NULL. */
-static inline void viewer_poll(struct viewer *viewer, struct pollfd *fds, size_t count,
-			       int64_t deadline_ns)
-{
-	if (viewer)
-		viewer->poll(viewer, fds, count, deadline_ns);
-	else
-		signals_poll(fds, count, deadline_ns);
-}
+/*
+ * Waits a while, and returns whether `fd` is readable. `viewer` may be NULL and `fd` -1. With
+ * `until_eof`, the end of our input becomes a request to stop.
+ */
+bool viewer_wait(struct viewer *viewer, int fd, bool until_eof, int64_t deadline_ns);

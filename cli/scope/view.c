@@ -111,8 +111,9 @@ int view_plot(struct view *view, const struct ktally_report *report, const char 
 
 static int review(struct view *view, const struct ktally_report *report)
 {
-	/* A picture carries its own notes. */
-	if (view->request->strict || (!view->terminal && !view->wants_picture))
+	/* A picture carries the intervals' notes, but only the end tells of a damaged file. */
+	if (view->request->strict || ktally_report_loss(report, 0) ||
+	    (!view->terminal && !view->wants_picture))
 		output_say_footer(report);
 	if (!view->status)
 		view->status = output_apply_strict(view->request, report);
@@ -162,6 +163,16 @@ static int64_t show(struct view *view)
 	return earlier(view->serve_ns, after_ms(terminal_draw(view->terminal, view->plot)));
 }
 
+static void close_terminal(struct view *view)
+{
+	if (view->command_output >= 0)
+		take_command_output(view);
+	say_divert(NULL, NULL);
+	terminal_close(view->terminal, view->plot);
+	view->terminal = NULL;
+	signals_defer_insistence(false);
+}
+
 static void poll_view(struct viewer *viewer, struct pollfd *fds, size_t count, int64_t deadline_ns)
 {
 	struct view *view = (struct view *)viewer;
@@ -183,6 +194,10 @@ static void poll_view(struct viewer *viewer, struct pollfd *fds, size_t count, i
 		take_command_output(view);
 	if (all[SERVER].revents)
 		serve(view);
+	if (view->terminal && signals_insistence()) {
+		close_terminal(view);
+		signals_die(signals_insistence());
+	}
 }
 
 bool view_is_over(const struct view *view)
@@ -192,10 +207,7 @@ bool view_is_over(const struct view *view)
 
 bool view_wait(struct view *view, int fd)
 {
-	struct pollfd watched = {.fd = fd, .events = POLLIN};
-
-	poll_view(&view->viewer, &watched, 1, NEVER_NS);
-	return watched.revents;
+	return viewer_wait(&view->viewer, fd, view->request->until_eof, NEVER_NS);
 }
 
 /* ---- The start ---- */
@@ -232,6 +244,7 @@ int view_start(struct view *view)
 		status = terminal_open(&view->terminal);
 	if (status)
 		return status;
+	signals_defer_insistence(view->terminal);
 	if (view->terminal)
 		say_divert(take_message, view);
 	if (view->server)
@@ -353,14 +366,6 @@ static void stay_up(struct view *view)
 	/* An open page learns that there is no more to come. */
 	if (view->server)
 		serve(view);
-}
-
-static void close_terminal(struct view *view)
-{
-	if (view->command_output >= 0)
-		take_command_output(view);
-	say_divert(NULL, NULL);
-	terminal_close(view->terminal, view->plot);
 }
 
 static void note_failure(struct view *view, int status)
