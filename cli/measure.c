@@ -186,7 +186,11 @@ static int64_t next_tick_ns(const struct run *run)
 
 	if (!interval_ns)
 		return NEVER_NS;
-	return run->start_ns + ((monotonic_ns() - run->start_ns) / interval_ns + 1) * interval_ns;
+
+	/* After a late tick, a plot gains nothing from a sliver up to the next. */
+	int64_t past_ns = monotonic_ns() - run->start_ns + (run->viewer ? interval_ns / 2 : 0);
+
+	return run->start_ns + (past_ns / interval_ns + 1) * interval_ns;
 }
 
 static bool is_over(struct run *run)

@@ -85,17 +85,13 @@ static struct input *earliest(struct input *inputs, size_t count)
 
 static int take_next(struct view *view, struct input *input)
 {
-	bool final = ktally_report_is_final(input->next);
-	int status = 0;
-
-	if (final && !input->has_intervals) {
+	if (ktally_report_is_final(input->next) && !input->has_intervals)
 		say("%s has no intervals, so the whole run is one point; record with -I for curves",
 		    feed_name(input->feed));
-		status = view_plot(view, input->next, input->label, 0);
-	}
 	input->has_intervals = true;
-	if (!status)
-		status = view_take(view, input->next, input->label, 0);
+
+	int status = view_take(view, input->next, input->label, 0);
+
 	return status ? status : advance(view, input);
 }
 

@@ -96,28 +96,18 @@ static int write_gnuplot(struct view *view)
 	return flush(view, view->gnuplot);
 }
 
-int view_plot(struct view *view, const struct ktally_report *report, const char *host,
-	      int64_t shift_ns)
+static void note_failure(struct view *view, int status)
 {
-	int status = plot_add(view->plot, report, host, shift_ns);
-
-	view->has_intervals = true;
-	if (!status && view->options->dump)
-		status = dump(view, report, host);
-	if (!status && view->gnuplot && view->options->gnuplot_live)
-		status = write_gnuplot(view);
-	return status;
+	if (!view->status)
+		view->status = status;
 }
 
-static int review(struct view *view, const struct ktally_report *report)
+static void review(struct view *view, const struct ktally_report *report)
 {
-	/* A picture carries the intervals' notes, but only the end tells of a damaged file. */
-	if (view->request->strict || ktally_report_loss(report, 0) ||
-	    (!view->terminal && !view->wants_picture))
+	/* A picture carries its own notes. */
+	if (view->request->strict || (!view->terminal && !view->wants_picture))
 		output_say_footer(report);
-	if (!view->status)
-		view->status = output_apply_strict(view->request, report);
-	return 0;
+	note_failure(view, output_apply_strict(view->request, report));
 }
 
 int view_take(struct view *view, const struct ktally_report *report, const char *host,
@@ -126,10 +116,18 @@ int view_take(struct view *view, const struct ktally_report *report, const char 
 	int status = view->keeps ? keeper_write(&view->keeper, report, host) : 0;
 
 	view->viewer.quit |= keeper_reader_left(&view->keeper);
+	if (!status)
+		status = plot_add(view->plot, report, host, shift_ns);
 	if (status)
 		return status;
-	return ktally_report_is_final(report) ? review(view, report)
-					      : view_plot(view, report, host, shift_ns);
+	view->has_reports = true;
+	if (ktally_report_is_final(report)) {
+		review(view, report);
+		return 0;
+	}
+	status = view->options->dump ? dump(view, report, host) : 0;
+	return !status && view->gnuplot && view->options->gnuplot_live ? write_gnuplot(view)
+								       : status;
 }
 
 /* ---- Waiting ---- */
@@ -368,17 +366,11 @@ static void stay_up(struct view *view)
 		serve(view);
 }
 
-static void note_failure(struct view *view, int status)
-{
-	if (!view->status)
-		view->status = status;
-}
-
 int view_close(struct view *view, int status)
 {
 	note_failure(view, keeper_close(&view->keeper, 0));
 	/* With nothing to show, an older file of that name is worth more. */
-	if (view->started && view->has_intervals) {
+	if (view->started && view->has_reports) {
 		plot_end(view->plot);
 		note_failure(view, write_results(view));
 		stay_up(view);

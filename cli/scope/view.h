@@ -23,7 +23,7 @@ struct view {
 	bool wants_picture; /* one, at the end */
 
 	bool started;
-	bool has_intervals;
+	bool has_reports;
 	uint64_t gnuplot_version; /* of the plot, when it was last written */
 	uint64_t served_version;
 	int64_t serve_ns; /* when the server wants its next turn */
@@ -35,11 +35,8 @@ int view_open(struct view *view, const struct request *request,
 	      const struct scope_options *options);
 /* Takes the terminal, and creates files. */
 int view_start(struct view *view);
-/* `host` is NULL for this one. A final report is kept and reviewed, but not plotted. */
+/* `host` is NULL for this one. */
 int view_take(struct view *view, const struct ktally_report *report, const char *host,
-	      int64_t shift_ns);
-/* Plots a report, even a final one, and does no more. */
-int view_plot(struct view *view, const struct ktally_report *report, const char *host,
 	      int64_t shift_ns);
 /* Shows a line beside the plot. */
 void view_print(struct view *view, const char *line);

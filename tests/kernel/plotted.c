@@ -35,15 +35,14 @@ const struct plotted *plotted_curve(const char *script, const char *part)
 	return curve;
 }
 
-double plotted_area(const struct plotted *curve, double from_seconds, double to_seconds)
+double plotted_sum(const struct plotted *curve, double from_seconds, double to_seconds)
 {
-	double area = 0;
+	double sum = 0;
 
 	for (size_t i = 0; i < curve->count; i++)
 		if (curve->seconds[i] > from_seconds && curve->seconds[i] <= to_seconds)
-			area += curve->values[i] *
-				(curve->seconds[i] - (i ? curve->seconds[i - 1] : 0));
-	return area;
+			sum += curve->values[i];
+	return sum;
 }
 
 double plotted_peak(const struct plotted *curve)

@@ -14,6 +14,6 @@ struct plotted {
 
 /* The first curve whose label holds `part`. */
 const struct plotted *plotted_curve(const char *script, const char *part);
-/* What a curve of rates adds up to between two times. */
-double plotted_area(const struct plotted *curve, double from_seconds, double to_seconds);
+/* Of the points between two times. */
+double plotted_sum(const struct plotted *curve, double from_seconds, double to_seconds);
 double plotted_peak(const struct plotted *curve);

@@ -27,6 +27,7 @@ static struct child *start_on_terminal(const char *arguments)
 		arguments, ptsname(master));
 }
 
+/* Only changed cells are sent, so the words awaited share no letter with any other. */
 static void await_text(const char *text)
 {
 	while (!strstr(screen, text)) {
@@ -59,7 +60,7 @@ static bool echoes(void)
 static void expect_restored(struct child *scope, int status)
 {
 	await_text(LEAVE);
-	cr_expect_eq(child_wait(scope), status);
+	expect_equal(child_wait(scope), status);
 	cr_expect(echoes());
 }
 
@@ -67,11 +68,11 @@ Test(scope_keyboard, plot_stays_up_until_q_and_the_command_gets_neither_keys_nor
 {
 	struct child *scope =
 		start_on_terminal("--save done.svg -- sh -c 'cat; printf \"\\033]0;x\\007\"; echo "
-				  "outward; echo inward >&2; exit 7'");
+				  "OOOO; echo EEEE >&2; exit 7'");
 
 	await_file("done.svg");
-	await_text("outward");
-	await_text("inward");
+	await_text("OOOO");
+	await_text("EEEE");
 	cr_expect(!echoes() && !strstr(screen, LEAVE), "the plot is gone");
 	cr_expect_null(strstr(screen, "\033]0;"));
 	dprintf(master, "q");
@@ -80,9 +81,9 @@ Test(scope_keyboard, plot_stays_up_until_q_and_the_command_gets_neither_keys_nor
 
 Test(scope_keyboard, q_ends_a_command_that_still_runs)
 {
-	struct child *scope = start_on_terminal("-- actor sleep 60000");
+	struct child *scope = start_on_terminal("-- actor say 1 RRRR sleep 60000");
 
-	await_text(MEASURING);
+	await_text("RRRR");
 	dprintf(master, "q");
 	expect_restored(scope, 0);
 }
@@ -93,9 +94,9 @@ Test(scope_keyboard, signals_restore_the_terminal_and_save)
 
 	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
 		struct child *scope =
-			start_on_terminal("--save end.svg -- actor say 1 running sleep 60000");
+			start_on_terminal("--save end.svg -- actor say 1 RRRR sleep 60000");
 
-		await_text("running");
+		await_text("RRRR");
 		if (numbers[i] == SIGINT)
 			dprintf(master, "\003");
 		else
@@ -107,12 +108,12 @@ Test(scope_keyboard, signals_restore_the_terminal_and_save)
 
 Test(scope_keyboard, repeated_signal_ends_it_at_once_with_the_terminal_restored)
 {
-	struct child *scope = start_on_terminal("-- sh -c 'trap \"echo refusing\" TERM; echo "
-						"running; while :; do sleep 0.05; done'");
+	struct child *scope = start_on_terminal("-- sh -c 'trap \"echo TTTT\" TERM; echo "
+						"RRRR; while :; do sleep 0.05; done'");
 
-	await_text("running");
+	await_text("RRRR");
 	kill(scope->pid, SIGTERM);
-	await_text("refusing");
+	await_text("TTTT");
 	usleep(1100000);
 	kill(scope->pid, SIGTERM);
 	expect_restored(scope, -SIGTERM);

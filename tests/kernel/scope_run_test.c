@@ -4,6 +4,8 @@
 
 #include "plotted.h"
 
+/* As a metric they are not turned into a rate, so the points add up exactly. */
+#define PLOT_CALLS "-e " CALLS " --metric made=" CALLS
 #define TWO_CGROUPS "--cgroup $CG/one --cgroup $CG/two"
 
 SANDBOXED_SUITE(scope_run);
@@ -50,16 +52,15 @@ static double end_phase(const char *path)
 	       1e9;
 }
 
-/* Times are printed to a microsecond. */
-#define expect_area(curve, from, to, calls)                                                        \
-	expect_between(llround(plotted_area(curve, from, to)), (calls)*99 / 100, (calls)*101 / 100)
+#define expect_sum(curve, from, to, calls)                                                         \
+	expect_equal(llround(plotted_sum(curve, from, to)), calls)
 
 Test(scope_run, phases_give_the_expected_curve_for_each_cgroup)
 {
 	struct child *one = actor_start("join %s", sandbox_cgroup("one"));
 	struct child *two = actor_start("join %s", sandbox_cgroup("two"));
 	struct child *scope = start_scope(
-		TWO_CGROUPS " -e " CALLS " -I 20ms --format json -o kept.json --save end.svg");
+		TWO_CGROUPS " " PLOT_CALLS " -I 20ms --format json -o kept.json --save end.svg");
 	double ends[3];
 
 	actor_do(one, "repeat 10 { calls 1000 sleep 10 }");
@@ -75,12 +76,12 @@ Test(scope_run, phases_give_the_expected_curve_for_each_cgroup)
 	const struct plotted *first = plotted_curve(script, "one"),
 			     *second = plotted_curve(script, "two");
 
-	expect_area(first, 0, ends[0], 10000);
-	expect_area(second, 0, ends[0], 0);
-	expect_area(first, ends[0], ends[1], 0);
-	expect_area(second, ends[0], ends[1], 30000);
-	expect_area(first, ends[1], ends[2], 500);
-	expect_area(second, ends[1], ends[2], 700);
+	expect_sum(first, 0, ends[0], 10000);
+	expect_sum(second, 0, ends[0], 0);
+	expect_sum(first, ends[0], ends[1], 0);
+	expect_sum(second, ends[0], ends[1], 30000);
+	expect_sum(first, ends[1], ends[2], 500);
+	expect_sum(second, ends[1], ends[2], 700);
 
 	child_output("ktally scope --replay kept.json --save again.svg");
 	expect_contains(sandbox_read("end.svg"), "</svg>");
@@ -90,11 +91,11 @@ Test(scope_run, phases_give_the_expected_curve_for_each_cgroup)
 Test(scope_run, command_is_plotted_and_its_output_stays_out_of_the_script)
 {
 	struct child *scope =
-		start_scope("-e " CALLS " -I 20 --format gnuplot -- actor say 1 hello repeat 5 { "
-					"calls 1000 sleep 20 } sleep 100 exit 7");
+		start_scope(PLOT_CALLS " -I 20 --format gnuplot -- actor say 1 hello repeat 5 { "
+				       "calls 1000 sleep 20 } sleep 100 exit 7");
 
 	child_finish(scope, 7);
-	expect_area(plotted_curve(scope->out.text, ""), 0, INFINITY, 5000);
+	expect_sum(plotted_curve(scope->out.text, ""), 0, INFINITY, 5000);
 	expect_contains(scope->err.text, "hello");
 	cr_expect_null(strstr(scope->out.text, "hello"));
 }
@@ -133,13 +134,13 @@ Test(scope_run, without_a_terminal_one_picture_follows_the_commands_output)
 
 Test(scope_run, top_limits_the_curves_and_not_the_kept_rows)
 {
-	const char *script = child_output("ktally scope -e " CALLS
+	const char *script = child_output("ktally scope " PLOT_CALLS
 					  " --by comm --top 1 -I 1h --format gnuplot -- actor fork "
 					  "{ name light calls 10 } name heavy calls 900 reap");
 
-	expect_area(plotted_curve(script, ""), 0, INFINITY, 900);
+	expect_sum(plotted_curve(script, ""), 0, INFINITY, 900);
 	cr_expect_null(strstr(script, "light"));
-	child_output("ktally scope -e " CALLS
+	child_output("ktally scope " PLOT_CALLS
 		     " --by comm --top 1 --format csv -o rows.csv -- actor fork { name light calls "
 		     "10 } name heavy calls 900 reap");
 	expect_contains(sandbox_read("rows.csv"), "light");
@@ -147,10 +148,13 @@ Test(scope_run, top_limits_the_curves_and_not_the_kept_rows)
 
 Test(scope_run, records_are_left_out_and_their_counts_plotted)
 {
-	const char *script = child_output("ktally scope trace " CALLS
+	const char *script = child_output("ktally scope trace -I 1h " CALLS
 					  " --format gnuplot -- actor calls 300 sleep 50");
 
-	expect_area(plotted_curve(script, ""), 0, INFINITY, 300);
+	const struct plotted *rate = plotted_curve(script, "");
+
+	cr_assert_eq(rate->count, 1);
+	expect_between(llround(rate->values[0] * rate->seconds[0]), 299, 301);
 }
 
 Test(scope_run, web_page_stays_up_after_the_command_until_an_interrupt)
@@ -268,7 +272,7 @@ Test(scope_files, damage_is_told_and_the_rest_plotted)
 	struct child *scope = child_start("ktally scope --replay cut.json");
 
 	child_finish(scope, 0);
-	expect_contains(scope->err.text, "damaged");
+	expect_contains(scope->out.text, "damaged");
 	expect_contains(scope->out.text, "time [s]");
 	child_finish(child_start("ktally scope --replay cut.json --strict"), 125);
 }
