@@ -87,13 +87,15 @@ struct axis_scale axis_of_values(const struct plot_panel *panel, bool right, str
 	if (held.high - held.low < SMALLEST)
 		held = (struct axis_scale){.high = 1};
 	steps = fmax(most_ticks - 1, held.low < 0 && held.high > 0 ? 2 : 1);
-	for (step = round_step((held.high - held.low) / steps);; step = round_step(step * 1.5)) {
+	step = round_step((held.high - held.low) / steps);
+	for (;;) {
 		double below = ceil(-held.low / step - SLACK),
 		       above = ceil(held.high / step - SLACK);
 
 		if (below + above <= steps)
 			return (struct axis_scale){below > 0 ? -below * step : 0,
 						   above > 0 ? above * step : 0, step};
+		step = round_step(step * 1.5);
 	}
 }
 

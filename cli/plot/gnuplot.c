@@ -91,7 +91,7 @@ static void write_panel(FILE *to, const struct plot *plot, size_t index)
 	size_t key_lines = KEY_LINES / plot->panel_count ?: 1;
 
 	write_title(to, panel, key_lines);
-	set_text(to, "xlabel", panel->x_title);
+	set_text(to, "xlabel", index + 1 == plot->panel_count ? panel->x_title : NULL);
 	fprintf(to, "set xrange [%.12e:%.12e]\n", axes.time.low, axes.time.high);
 	write_axis(to, "y", &panel->left, axes.sides[0]);
 	write_axis(to, "y2", &panel->right, axes.sides[1]);
@@ -164,7 +164,8 @@ void plot_write_gnuplot(const struct plot *plot, FILE *stream)
 	fprintf(stream,
 		"set grid xtics ytics linetype 1 linecolor rgb \"#e9e7e2\"\n"
 		"set border linecolor rgb \"#656a73\"\nset xtics nomirror\n"
-		"set key outside right top Left reverse samplen 2 maxcolumns 1 font \",8\"\n"
+		"set key outside right top Left reverse samplen 2 horizontal maxcols 1 font "
+		"\",8\"\n"
 		"set lmargin 12\nset rmargin %d\n",
 		right_margin(plot));
 	start_multiplot(stream, plot);
