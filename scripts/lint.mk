@@ -22,9 +22,13 @@ $(BUILD)/lint/%.format: % .clang-format | $(BUILD)/found/lint
 TIDY_FLAGS = $(TEST_FLAGS) -isystem skel -Wno-unknown-warning-option
 $(BUILD)/lint/bpf/%: TIDY_FLAGS = $(BPF_FLAGS)
 
+# The analyzer's budget per function. Its default, 225000, would take a third of CI's time.
+ANALYZER_NODES ?= 30000
+ANALYZER_FLAGS = -Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES)
+
 $(BUILD)/lint/%.tidy: % .clang-tidy | $(BUILD)/found/lint $(SKELETONS)
 	$(call step,TIDY)$(CLANG) $(TIDY_FLAGS) -M -MP -MT $@ -MF $@.d $<
-	$(Q)clang-tidy --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics && touch $@
+	$(Q)clang-tidy --quiet $< -- $(TIDY_FLAGS) $(ANALYZER_FLAGS) -fno-caret-diagnostics && touch $@
 
 # Debian's own flake8 and mypy, whatever other Python comes first on PATH.
 lint-scripts: | $(BUILD)/found/lint
