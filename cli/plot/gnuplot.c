@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
+#include <math.h>
+
 #include "plot/drawing.h"
 #include "plot/files.h"
 
@@ -92,7 +94,9 @@ static void write_panel(FILE *to, const struct plot *plot, size_t index)
 
 	write_title(to, panel, key_lines);
 	set_text(to, "xlabel", index + 1 == plot->panel_count ? panel->x_title : NULL);
-	fprintf(to, "set xrange [%.12e:%.12e]\n", axes.time.low, axes.time.high);
+	/* Rounded as the points are, or the newest could fall outside. */
+	fprintf(to, "set xrange [%.6f:%.6f]\n", axes.time.low,
+		fmax(axes.time.high, axes.time.low + 1e-5));
 	write_axis(to, "y", &panel->left, axes.sides[0]);
 	write_axis(to, "y2", &panel->right, axes.sides[1]);
 	/* A line below the frame, since gnuplot refuses to plot nothing. */
@@ -164,7 +168,7 @@ void plot_write_gnuplot(const struct plot *plot, FILE *stream)
 	fprintf(stream,
 		"set grid xtics ytics linetype 1 linecolor rgb \"#e9e7e2\"\n"
 		"set border linecolor rgb \"#656a73\"\nset xtics nomirror\n"
-		"set key outside right top Left reverse samplen 2 horizontal maxcols 1 font "
+		"set key rmargin top Left reverse samplen 2 horizontal maxcols 1 font "
 		"\",8\"\n"
 		"set lmargin 12\nset rmargin %d\n",
 		right_margin(plot));
