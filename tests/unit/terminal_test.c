@@ -141,8 +141,8 @@ Test(terminal, right_curves_are_dashed_on_their_own_scale_and_lose_no_peak)
 
 Test(terminal, picture_names_axes_values_coverage_and_losses)
 {
-	const struct plot_host hosts[] = {{"a", NULL}, {"b", "timed out"}};
-	const char *notes[] = {"lost 3 records"};
+	static const struct plot_host hosts[] = {{"a", NULL}, {"b", "timed out"}};
+	static const char *const notes[] = {"lost 3 records"};
 
 	panel.curve_count = 3;
 	panel.right = (struct plot_axis){"wait", "ns"};
