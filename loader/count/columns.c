@@ -54,6 +54,23 @@ static int add_events(struct count_columns *columns, const char *text, struct kt
 	return err;
 }
 
+/* The metrics were named before the default events came. */
+static int check_names(const struct count_columns *columns, const struct metric_set *metrics,
+		       struct ktally_error *error)
+{
+	for (size_t i = 0; i <= columns->events.count; i++) {
+		const char *name =
+			i < columns->events.count ? columns->events.items[i].name : "IPC";
+
+		if (dict_find(&metrics->columns, name, strlen(name)))
+			return fail(
+				error, EINVAL,
+				"there is a column \"%s\" already; give the metric another name",
+				name);
+	}
+	return 0;
+}
+
 /* The default events are for a run that names none, or whose metrics read their IPC. */
 int columns_init(struct count_columns *columns, struct ktally_meter *meter,
 		 const struct count_request *request, struct ktally_error *error)
@@ -69,7 +86,8 @@ int columns_init(struct count_columns *columns, struct ktally_meter *meter,
 	err = err ?: meter_add_metrics(meter, options, &columns->events, error);
 	if (err || columns->events.count || options->group_count)
 		return err;
-	return add_events(columns, DEFAULT_EVENTS, error);
+	return add_events(columns, DEFAULT_EVENTS, error)
+		       ?: check_names(columns, &meter->metrics, error);
 }
 
 size_t columns_measured_events(const struct count_columns *columns)

@@ -200,6 +200,7 @@ Test(metrics, refusals)
 	run_expect_refusal(2, "name of up to", "ktally count --metric page-faults -- true");
 	run_expect_refusal(2, "--metric:1:8", "ktally count --metric x=time/tmie -- true");
 	run_expect_refusal(2, "another name", "ktally syscalls --metric calls=1 -- true");
+	run_expect_refusal(2, "another name", "ktally count --metric cycles=time -- true");
 	run_expect_refusal(2, "--count-only", "ktally funcs --count-only -g FAULTS main -- true");
 }
 
