@@ -13,21 +13,21 @@ struct view {
 	struct plot *plot;
 
 	bool wants_terminal;
-	struct terminal *terminal;
-	int command_output; /* the end that we read, or -1 */
-	struct plot_server *server;
 	bool wants_gnuplot;
-	FILE *gnuplot;
-	bool keeps;
-	struct keeper keeper;
 	bool wants_picture; /* one, at the end */
-
+	bool keeps;
 	bool started;
 	bool has_reports;
+
+	struct terminal *terminal;
+	struct plot_server *server;
+	FILE *gnuplot;
+	struct keeper keeper;
 	uint64_t gnuplot_version; /* of the plot, when it was last written */
 	uint64_t served_version;
-	int64_t serve_ns; /* when the server wants its next turn */
-	int status;	  /* of what failed without ending the run */
+	int64_t serve_ns;   /* when the server wants its next turn */
+	int command_output; /* the end that we read, or -1 */
+	int status;	    /* of what failed without ending the run */
 };
 
 /* These return a status. The first touches no file; close the view even if it fails. */
