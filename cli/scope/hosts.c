@@ -128,6 +128,9 @@ static int take_lines(struct hosts *hosts, struct channel *channel, size_t fresh
 	*end = '\0';
 	while (!status && (feed = memchr(from, '\n', (size_t)(end - from)))) {
 		*feed = '\0';
+		/* ssh ends its own messages with CRLF. */
+		if (feed > line && feed[-1] == '\r')
+			feed[-1] = '\0';
 		status = take_line(hosts, channel, line);
 		line = from = feed + 1;
 	}
@@ -148,10 +151,17 @@ static void close_input(struct host *host)
 	host->ssh.input = -1;
 }
 
+/* It was ktally that did not find or could not run the command, not the login shell. */
+static bool command_did_not_start(const struct host *host, int status)
+{
+	return (status == STATUS_NOT_FOUND || status == STATUS_CANNOT_RUN) &&
+	       !strncmp(host->last_words, "ktally: ", 8);
+}
+
 static void describe_loss(const struct host *host, int status, char *problem, size_t size)
 {
 	const char *words = host->last_words;
-	bool no_ktally = status == STATUS_NOT_FOUND && strncmp(words, "ktally: ", 8) != 0;
+	bool no_ktally = status == STATUS_NOT_FOUND && !command_did_not_start(host, status);
 
 	if (host->has_reported || !words[0])
 		snprintf(problem, size, "it ended without its final report%s%s",
@@ -176,7 +186,8 @@ static void bury(struct hosts *hosts, struct host *host)
 	if (!host->has_finished) {
 		describe_loss(host, status, problem, sizeof(problem));
 		hosts->options.take_state(hosts->options.context, host->name, problem);
-		status = status == STATUS_USAGE ? status : STATUS_FAILED;
+		if (status != STATUS_USAGE && !command_did_not_start(host, status))
+			status = STATUS_FAILED;
 	}
 	hosts->status = hosts->status ?: status;
 }

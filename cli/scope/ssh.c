@@ -19,6 +19,7 @@
 static const char *const usual_options[] = {
 	"-T",
 	"-oBatchMode=yes",
+	"-oRemoteCommand=none", /* ssh refuses ours beside one from its configuration */
 	"-oConnectTimeout=10",
 	"-oServerAliveInterval=3",
 	"-oServerAliveCountMax=3",

@@ -44,6 +44,7 @@ static void start_sshd(void)
 		      "IdentityFile /run/key\nIdentitiesOnly yes\nLogLevel error\n"
 		      "UserKnownHostsFile /dev/null\nStrictHostKeyChecking no\n"
 		      "Host alpha\nHostName 127.0.0.1\nHost beta\nHostName 127.0.0.2\n"
+		      "Host login\nHostName 127.0.0.1\nRemoteCommand false\nRequestTTY force\n"
 		      "Host down\nHostName 127.0.0.3\n");
 	sshd = child_start(SSHD " -D -e -f /run/server");
 	for (int i = 0; i < 2; i++)
@@ -136,6 +137,24 @@ Test(scope_hosts, nothing_is_left_after_an_interrupt)
 Test(scope_hosts, nothing_is_left_after_kill_9)
 {
 	expect_nothing_left_after(SIGKILL);
+}
+
+Test(scope_hosts, a_host_configured_for_logging_in_runs_our_command)
+{
+	child_finish(child_start(SCOPE "--host login -- sh -c 'exit 3'"), 3);
+}
+
+Test(scope_hosts, messages_of_ssh_lose_their_carriage_return)
+{
+	struct child *scope = child_start(SCOPE "--host down -- true");
+
+	child_finish(scope, 125);
+	expect_text(scope->out.text, "Connection refused\n");
+}
+
+Test(scope_hosts, a_missing_command_has_the_status_that_it_has_here)
+{
+	child_finish(child_start(SCOPE "--host alpha -- nonesuch"), 127);
 }
 
 Test(scope_hosts, mistakes_name_their_fix)
