@@ -181,9 +181,9 @@ void plot_end(struct plot *plot)
 	plot->version++;
 }
 
-int plot_show_all(struct plot *plot)
+int plot_set_range(struct plot *plot, double seconds)
 {
-	plot->range_seconds = 0;
+	plot->range_seconds = seconds;
 	return publish(store_of(plot), 0);
 }
 

@@ -90,6 +90,6 @@ int plot_add(struct plot *plot, const struct ktally_report *report, const char *
 /* Adds the host if it is new. `problem` may be NULL. */
 int plot_mark_host(struct plot *plot, const char *host, const char *problem);
 void plot_end(struct plot *plot);
-/* Lifts the range, so that the whole run is drawn. */
-int plot_show_all(struct plot *plot);
+/* With 0, the whole run is drawn. */
+int plot_set_range(struct plot *plot, double seconds);
 void plot_free(struct plot *plot);

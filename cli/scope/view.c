@@ -336,9 +336,19 @@ static int write_picture(struct view *view)
 	return flush(view, stdout);
 }
 
+/* The range is for what is being watched; a saved file holds the whole run. */
+static int save_whole_run(struct view *view)
+{
+	double range_seconds = view->plot->range_seconds;
+	int status = plot_set_range(view->plot, 0) ?: save_plot(view->options->save, view->plot);
+	int restored = plot_set_range(view->plot, range_seconds);
+
+	return status ? status : restored;
+}
+
 static int write_results(struct view *view)
 {
-	int status = view->options->save ? save_plot(view->options->save, view->plot) : 0;
+	int status = view->options->save ? save_whole_run(view) : 0;
 	int next = 0;
 
 	if (view->gnuplot && view->gnuplot_version != view->plot->version)

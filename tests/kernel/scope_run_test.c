@@ -292,6 +292,16 @@ Test(scope_files, interrupt_saves_what_a_silent_pipe_has_brought)
 	cr_expect_str_eq(child_output("ls"), "plot.html\n");
 }
 
+Test(scope_files, save_holds_the_whole_run_and_the_rest_keeps_the_range)
+{
+	const char *ranged = "ktally scope --replay run.json --range 0.5 --format gnuplot";
+
+	write_run("run.json", 100, 10, 30);
+	child_output("ktally scope --replay run.json --save whole.svg");
+	cr_expect_str_eq(child_output("%s --save ranged.svg", ranged), child_output("%s", ranged));
+	cr_expect_str_eq(sandbox_read("ranged.svg"), sandbox_read("whole.svg"));
+}
+
 Test(scope_files, save_that_fails_leaves_the_older_file)
 {
 	write_run("run.json", 100, 10, 30);

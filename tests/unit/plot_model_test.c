@@ -312,7 +312,7 @@ Test(plot_model, a_range_hides_rows_of_the_past_until_all_is_shown)
 		feed_interval(&feed, 1000);
 		cr_expect_eq(!find(feed.plot, 0, "early"), i == 3);
 	}
-	cr_assert_eq(plot_show_all(feed.plot), 0);
+	cr_assert_eq(plot_set_range(feed.plot, 0), 0);
 	expect_points(feed.plot, 0, "early", "1:1 2:0 3:0 4:0");
 	plot_free(feed.plot);
 }
