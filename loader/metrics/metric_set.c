@@ -268,7 +268,7 @@ static int load_groups(struct set_builder *builder, const char *typed)
 	if (!strchr(typed, ',') || strpbrk(typed, ":\r\n") || !access(typed, F_OK))
 		return load_group(builder, typed);
 	while (!err && text_next_item(&typed, name, sizeof(name)))
-		err = load_group(builder, name);
+		err = name[0] ? load_group(builder, name) : 0;
 	return err;
 }
 
