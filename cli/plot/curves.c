@@ -20,14 +20,14 @@ static int by_label(const void *left, const void *right)
 /* In the order of a legend. NULL without memory. */
 static struct row **sort_rows(struct store *store)
 {
-	struct row **rows = calloc(store->row_count + 1, sizeof(*rows));
+	struct row **rows = calloc(store->row_count + 1, sizeof(struct row *));
 
 	if (!rows) {
 		store->out_of_memory = true;
 		return NULL;
 	}
-	memcpy(rows, store->rows, store->row_count * sizeof(*rows));
-	qsort(rows, store->row_count, sizeof(*rows), by_label);
+	memcpy(rows, store->rows, store->row_count * sizeof(struct row *));
+	qsort(rows, store->row_count, sizeof(struct row *), by_label);
 	return rows;
 }
 
@@ -209,7 +209,8 @@ static bool is_shown(const struct store *store, const struct row *row)
 static void list_curves(struct store *store, struct panel *panel, struct row *const *rows)
 {
 	free(panel->curves);
-	panel->curves = calloc(store->row_count * panel->measure_count + 1, sizeof(*panel->curves));
+	panel->curves =
+		calloc(store->row_count * panel->measure_count + 1, sizeof(struct plot_curve *));
 	panel->view.curves = panel->curves;
 	panel->view.curve_count = 0;
 	store->out_of_memory |= !panel->curves;

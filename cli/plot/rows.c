@@ -144,7 +144,7 @@ static bool make_room(struct store *store, const struct interval *interval,
 					     : row->seen_seconds >= row->source->end_seconds;
 	free_row(store, row);
 	memmove(store->rows + weakest, store->rows + weakest + 1,
-		(--store->row_count - weakest) * sizeof(*store->rows));
+		(--store->row_count - weakest) * sizeof(struct row *));
 	store->stale = true;
 	return true;
 }
@@ -169,7 +169,7 @@ static bool admit(struct store *store, const struct interval *interval,
 	row->weight = newcomer->weight;
 	at = position(store, row->identity);
 	memmove(store->rows + at + 1, store->rows + at,
-		(store->row_count++ - at) * sizeof(*store->rows));
+		(store->row_count++ - at) * sizeof(struct row *));
 	store->rows[at] = row;
 	return true;
 }
