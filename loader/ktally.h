@@ -79,6 +79,7 @@ struct ktally_options {
 	size_t group_count;
 	const char *const *metrics; /* each "name=formula" */
 	size_t metric_count;
+	const char *sysfs; /* where devices are looked for; NULL is "/sys" */
 };
 
 /* ---- Meters ---- */
@@ -190,6 +191,30 @@ struct ktally_profile_options {
 /* Its reports have a row per function, or with the key "line" per source line, and stacks. */
 int ktally_profile_open(const struct ktally_options *options,
 			const struct ktally_profile_options *profile, struct ktally_meter **meter,
+			struct ktally_error *error);
+
+struct ktally_devices_options {
+	size_t size;
+	const char
+		*metrics;   /* names, families or globs; with no events, NULL is all that is here */
+	const char *events; /* "pmu/event/" of any uncore PMU, or "bfperf/BLOCK/EVENT/" */
+	const char *bdfs;   /* PCIe devices, as "bb:dd.f,..."; NULL is all */
+	const char *ports;  /* PCIe root ports, likewise */
+	uint64_t flags;
+};
+
+#define KTALLY_DEVICES_BFPERF 1U /* add the columns that the format "bfperf" needs */
+
+/*
+ * Devices belong to no task, so `options` has no selectors; `by` takes the keys of places, such as
+ * "socket". Either struct may be NULL.
+ */
+int ktally_devices_open(const struct ktally_options *options,
+			const struct ktally_devices_options *devices, struct ktally_meter **meter,
+			struct ktally_error *error);
+/* Each metric, with its unit, source, and the addresses that it takes, or why it is absent. */
+int ktally_devices_list(const struct ktally_options *options,
+			const struct ktally_devices_options *devices, struct ktally_report **report,
 			struct ktally_error *error);
 
 /* Starts or resumes measuring. */

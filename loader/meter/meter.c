@@ -159,6 +159,8 @@ int ktally_reset(struct ktally_meter *meter, struct ktally_error *error)
 	if (err)
 		return err;
 	ledger_reset(&meter->ledger);
+	if (meter->type->reset)
+		meter->type->reset(meter);
 	meter->lost_at_reset = meter->lost_at_interval = meter->lost;
 	meter->started = false;
 	restart_clock(meter);
@@ -207,12 +209,17 @@ int ktally_read(struct ktally_meter *meter, enum ktally_span span, struct ktally
 	report->final = total;
 	report->start_ns = total ? meter->start_ns : meter->interval_start_ns;
 	report->end_ns = end_ns;
-	ledger_add_keys(&meter->ledger, report);
+	if (!meter->type->show)
+		ledger_add_keys(&meter->ledger, report);
 	meter->type->describe(meter, report);
 	metric_set_describe(&meter->metrics, &meter->target.topology, report);
 	note_unmatched(&meter->target, report);
 	losses_show(report, &meter->lost, total ? &meter->lost_at_reset : &meter->lost_at_interval);
-	if (report->arena.failed || ledger_show(&meter->ledger, report, span)) {
+	if (meter->type->show)
+		meter->type->show(meter, report, span);
+	else if (!report->arena.failed && ledger_show(&meter->ledger, report, span))
+		report->arena.failed = true;
+	if (report->arena.failed) {
 		ktally_report_free(report);
 		return fail_memory(error);
 	}

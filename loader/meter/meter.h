@@ -20,6 +20,10 @@ struct meter_type {
 	void (*describe)(struct ktally_meter *meter, struct ktally_report *report);
 	/* Adds notes that depend on the rows. May be NULL. */
 	void (*review)(struct ktally_meter *meter, struct ktally_report *report);
+	/* For a meter that keeps its rows without the ledger, else NULL. The first adds them. */
+	void (*show)(struct ktally_meter *meter, struct ktally_report *report,
+		     enum ktally_span span);
+	void (*reset)(struct ktally_meter *meter);
 	/* Frees what the meter has beyond this struct; it may be half built. */
 	void (*release)(struct ktally_meter *meter);
 };
