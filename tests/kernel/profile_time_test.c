@@ -16,8 +16,9 @@ Test(profile_time, half_asleep_shows_half)
 	int64_t seen_asleep_ns = profiled_weight(report, "*;main;half_asleep;nap;*", NULL);
 
 	expect_between(seen_ns, whole_ns * 90 / 100, whole_ns * 110 / 100);
+	/* The workload counts time that a hypervisor takes as awake, but no sample falls in it. */
 	expect_between(1000 * seen_asleep_ns / (seen_ns ?: 1) - 1000 * asleep_ns / whole_ns, -30,
-		       30);
+		       60);
 	expect_between(profiled_weight(report, "*;nap;*", "blocked"), 390 * MILLISECOND_NS,
 		       asleep_ns);
 	expect_equal(printed_total(report, "running_ns") + printed_total(report, "blocked_ns") +
