@@ -36,8 +36,8 @@ static const struct option_spec count_specs[] = {
 };
 static const struct option_group count_options = {NULL, count_specs};
 
-static const struct option_group *const groups[] = {&event_options, &metric_options, &count_options,
-						    MEASURING_OPTIONS, NULL};
+static const struct option_group *const groups[] = {
+	&event_options, &metric_options, &sysfs_options, &count_options, MEASURING_OPTIONS, NULL};
 
 static const struct example examples[] = {
 	{"sudo ktally count", "the busiest containers and services, live"},

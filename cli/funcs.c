@@ -72,8 +72,8 @@ static const struct option_group function_options = {
 	function_specs};
 
 static const struct option_group *const groups[] = {
-	&function_options, &call_options, &metric_options, &call_record_options, &stack_options,
-	MEASURING_OPTIONS, NULL};
+	&function_options,    &call_options,  &metric_options,	 &sysfs_options,
+	&call_record_options, &stack_options, MEASURING_OPTIONS, NULL};
 
 static const struct example examples[] = {
 	{"sudo ktally funcs libc:malloc libc:free -- ls -R", "two functions of a library"},

@@ -33,6 +33,17 @@ static int list_functions(const struct list_settings *settings, struct ktally_re
 	return 0;
 }
 
+static int list_devices(const struct request *request, const char *pattern,
+			struct ktally_report **report)
+{
+	const struct ktally_options options = request_library_options(request);
+	const struct ktally_devices_options devices = {.size = sizeof(devices), .metrics = pattern};
+	struct ktally_error error;
+
+	return ktally_devices_list(&options, &devices, report, &error) ? complain_library(&error)
+								       : 0;
+}
+
 /* Anything but a glob: a name, a file, an event set or a file's text. */
 static bool names_one_group(const char *text)
 {
@@ -42,13 +53,14 @@ static bool names_one_group(const char *text)
 static int list_other(const struct list_settings *settings, struct ktally_report **report)
 {
 	static const char *const kinds[] = {"events",	  "groups",   "syscalls", "functions",
-					    "containers", "topology", NULL};
+					    "containers", "topology", "devices",  NULL};
 	const struct request *request = &settings->request;
 	const char *what = request->operands[0], *nearest = ktally_nearest(what, kinds);
 	const char *pattern = request->operand_count > 1 ? request->operands[1] : NULL;
 	struct ktally_error error;
 
-	if (nearest && !strcasecmp(nearest, "functions"))
+	if (nearest && strcasecmp(what, nearest) != 0 &&
+	    (!strcmp(nearest, "functions") || !strcmp(nearest, "devices")))
 		return complain(STATUS_USAGE, "cannot list \"%.200s\" (did you mean \"%s\"?)", what,
 				nearest);
 	if (request->operand_count > 2)
@@ -56,6 +68,8 @@ static int list_other(const struct list_settings *settings, struct ktally_report
 				request->operands[2], list_verb.usage);
 	if (request->selectors.count || settings->returns)
 		return complain(STATUS_USAGE, "-p and --returns are for ktally list functions");
+	if (!strcasecmp(what, "devices"))
+		return list_devices(request, pattern, report);
 	if (!strcasecmp(what, "groups") && names_one_group(pattern))
 		return ktally_list_group(pattern, report, &error) ? complain_library(&error) : 0;
 	return ktally_list(what, pattern, report, &error) ? complain_library(&error) : 0;
@@ -93,7 +107,7 @@ static const struct option_group function_options = {
 	"Functions (each PATTERN is [BINARY:]GLOB; nothing is attached)", function_specs};
 
 static const struct option_group *const groups[] = {&function_options, &output_options,
-						    &general_options, NULL};
+						    &sysfs_options, &general_options, NULL};
 
 static const struct example examples[] = {
 	{"ktally list events cache", "events with \"cache\" in their name"},
@@ -102,14 +116,16 @@ static const struct example examples[] = {
 	{"ktally list syscalls '*stat*'", "system calls that match a glob, with their classes"},
 	{"ktally list functions 'libc:str*'", "what ktally funcs would probe, and how"},
 	{"sudo ktally list containers 'web-*'", "running containers that match a glob"},
+	{"ktally list devices 'pcie*'",
+	 "device metrics, their sources, and the addresses they take"},
 	{"ktally list topology --format json", "each CPU's core, cluster, NUMA node and socket"},
 	{0},
 };
 
 const struct verb list_verb = {
 	.name = "list",
-	.summary = "List events, groups, system calls, functions, containers or CPU topology",
-	.usage = "events|groups|syscalls|functions|containers|topology [PATTERN] [options]",
+	.summary = "List events, groups, system calls, functions, containers, topology or devices",
+	.usage = "events|groups|syscalls|functions|containers|topology|devices [PATTERN] [options]",
 	.groups = groups,
 	.examples = examples,
 	.max_operands = SIZE_MAX,

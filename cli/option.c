@@ -79,7 +79,8 @@ static int refuse_unknown(const struct parser *parser, const char *dashes, const
 	for (const struct option_group *const *group = parser->groups; *group; group++)
 		for (const struct option_spec *option = (*group)->options;
 		     option->name && count < MAX_OPTIONS; option++)
-			names[count++] = option->name;
+			if (option->help)
+				names[count++] = option->name;
 
 	const char *nearest = name[0] && name[1] ? ktally_nearest(name, names) : NULL;
 
@@ -94,9 +95,11 @@ int option_store(void *settings, const struct option_spec *option, const char *v
 {
 	const char *problem = option->set((char *)settings + option->offset, value);
 
+	if (problem && !value)
+		return complain(STATUS_USAGE, "bad --%s: %s", option->name, problem);
 	if (problem)
-		return complain(STATUS_USAGE, "bad --%s \"%.200s\": %s", option->name,
-				value ? value : "", problem);
+		return complain(STATUS_USAGE, "bad --%s \"%.200s\": %s", option->name, value,
+				problem);
 	return 0;
 }
 

@@ -14,8 +14,8 @@ struct option_spec {
 	/* Its name in help; NULL for a flag. "[X]" may be left out, "[=X]" too and is a number. */
 	const char *argument;
 	option_setter *set;
-	size_t offset; /* of the field, in the verb's settings */
-	const char *help;
+	size_t offset;	  /* of the field, in the verb's settings */
+	const char *help; /* NULL for one that is only there to be refused with a reason */
 };
 
 struct option_group {

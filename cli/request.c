@@ -180,6 +180,13 @@ static const struct option_spec metric_specs[] = {
 };
 const struct option_group metric_options = {NULL, metric_specs};
 
+static const struct option_spec sysfs_specs[] = {
+	{"sysfs", 0, "DIR", option_set_text, FIELD(sysfs),
+	 "look for devices here, instead of in /sys"},
+	{0},
+};
+const struct option_group sysfs_options = {NULL, sysfs_specs};
+
 static const struct option_spec time_specs[] = {
 	{"duration", 'd', "TIME", set_duration, FIELD(duration_ns),
 	 "stop after this long; a bare number is seconds"},
@@ -235,7 +242,7 @@ const struct option_group stack_options = {"Stacks", stack_specs};
 static const struct option_spec output_specs[] = {
 	{"format", 0, "FORMAT", option_set_text, FIELD(format),
 	 "text (the default), json or csv; for profiles also folded, pprof, flamegraph or perf; "
-	 "for records also perfetto"},
+	 "for records also perfetto; for devices also bfperf"},
 	{"output", 'o', "FILE", option_set_text, FIELD(output),
 	 "write to FILE; %h is the host, %p the pid, %r the MPI rank"},
 	{0},
@@ -300,6 +307,7 @@ struct ktally_options request_library_options(const struct request *request)
 		.group_count = request->groups.count,
 		.metrics = request->metrics.items,
 		.metric_count = request->metrics.count,
+		.sysfs = request->sysfs,
 	};
 }
 

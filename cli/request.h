@@ -34,6 +34,7 @@ struct request {
 	struct option_list events;
 	struct text_list groups;
 	struct text_list metrics;
+	const char *sysfs;
 	int64_t duration_ns; /* 0: no limit */
 	int64_t interval_ns; /* 0: only the final report */
 
@@ -66,6 +67,7 @@ struct request {
 extern const struct option_group target_options;
 extern const struct option_group event_options;
 extern const struct option_group metric_options;
+extern const struct option_group sysfs_options;
 extern const struct option_group time_options;
 extern const struct option_group tether_options;
 extern const struct option_group row_options;

@@ -32,8 +32,8 @@ static const struct option_spec syscall_specs[] = {
 static const struct option_group syscall_options = {"System calls", syscall_specs};
 
 static const struct option_group *const groups[] = {
-	&syscall_options,  &call_options, &metric_options, &call_record_options, &stack_options,
-	MEASURING_OPTIONS, NULL};
+	&syscall_options,     &call_options,  &metric_options,	 &sysfs_options,
+	&call_record_options, &stack_options, MEASURING_OPTIONS, NULL};
 
 static const struct example examples[] = {
 	{"sudo ktally syscalls --by container --sort p99_ns -d 10s",

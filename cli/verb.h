@@ -29,6 +29,7 @@ extern const struct verb syscalls_verb;
 extern const struct verb funcs_verb;
 extern const struct verb trace_verb;
 extern const struct verb profile_verb;
+extern const struct verb devices_verb;
 extern const struct verb scope_verb;
 extern const struct verb perfscope_verb;
 extern const struct verb report_verb;
