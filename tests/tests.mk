@@ -63,7 +63,7 @@ test-unit: $(UNIT_TESTS) ## run the tests that need no root, under ASan and UBSa
 test-kernel: kernel-test-programs ## run the tests that load BPF programs (root)
 	$(Q)$(RUN_TESTS) '$(KERNEL_TESTS) -j1'
 
-include tests/workloads/openmp.mk
+include tests/workloads/openmp.mk tests/workloads/bluefield/bluefield.mk
 include tests/guest/guest.mk scripts/lint.mk
 -include tests/bench/bench.mk tests/demo/demo.mk
 -include $(UNIT_OBJECTS:.o=.d) $(UNIT_CLI_OBJECTS:.o=.d) $(KERNEL_OBJECTS:.o=.d)
