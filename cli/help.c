@@ -38,6 +38,9 @@ static void print_group(const struct option_group *group)
 	if (group->title)
 		printf("\n%s:\n", group->title);
 	for (const struct option_spec *option = group->options; option->name; option++) {
+		if (!option->help)
+			continue;
+
 		int column = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
 
 		column += printf("--%s", option->name);

@@ -115,6 +115,8 @@ static char **make_arguments(struct session *session, const struct perfscope_set
 		 request->interval_ns);
 	next = add_option(next, "--interval", session->interval);
 	next = add_option(next, "--by", "cpu");
+	if (request->sysfs)
+		next = add_option(next, "--sysfs", request->sysfs);
 	next = add_option(next, "--cpus", request->pin ? request->pin : request->cpus);
 	if (request->pin)
 		next = add_option(next, "--pin", request->pin);

@@ -111,6 +111,8 @@ static const struct option_spec view_specs[] = {
 	{"save", 0, "FILE", option_set_text, FIELD(scope.save),
 	 "write the plot to FILE.svg or FILE.html"},
 	{"ssh", 0, "COMMAND", option_set_text, FIELD(scope.ssh), "ssh and its options, for --host"},
+	{"sysfs", 0, "DIR", option_set_text, FIELD(request.sysfs),
+	 "look for devices here, instead of in /sys"},
 	{"remote-ktally", 0, "PROGRAM", option_set_text, FIELD(scope.remote),
 	 "what to run on a host; ktally by default"},
 	{0},

@@ -147,6 +147,23 @@ static bool leads_group(const struct ktally_report *report, const struct ktally_
 	return true;
 }
 
+/* An amount has its rate beside it, and a level its extremes and mean. */
+static bool leads_family(const struct ktally_column *column)
+{
+	const char *ending = strrchr(column->name, '_') ?: "";
+
+	return !column->adds && !column->unmeasured && strcmp(ending, "_min") != 0 &&
+	       strcmp(ending, "_mean") != 0 && strcmp(ending, "_max") != 0;
+}
+
+static bool is_plotted_unasked(const struct ktally_report *report,
+			       const struct ktally_column *column)
+{
+	if (report_is_of_devices(report))
+		return leads_family(column);
+	return column->group ? leads_group(report, column) : !!column->formula;
+}
+
 static int place_metrics(struct store *store, const struct ktally_report *report, bool *found)
 {
 	const struct ktally_column *column;
@@ -154,7 +171,7 @@ static int place_metrics(struct store *store, const struct ktally_report *report
 	int status = 0;
 
 	for_each_column(column, report) {
-		if (status || !(column->group ? leads_group(report, column) : !!column->formula))
+		if (status || !is_plotted_unasked(report, column))
 			continue;
 		snprintf(family, sizeof(family), "group %s", column->group ?: "");
 		status = panels_place(store, column,

@@ -84,7 +84,20 @@ static struct curve *create_curve(struct store *store, struct row *row, size_t i
 					  .color = pick_color(store, row, measure)};
 	measure->panel->color_uses[curve->view.color]++;
 	row->curves[index] = curve;
+	store->stale = true;
 	return curve;
+}
+
+/* Then a row has values in only some columns, and gets no curves for the others. */
+static bool is_sparse(const struct store *store, const struct interval *interval)
+{
+	return store->socket_count || report_is_of_devices(interval->report);
+}
+
+/* A place that a report lacks was not measured, whereas such a task did nothing. */
+static bool is_place(const struct interval *interval, const struct row *row)
+{
+	return row->is_socket || report_is_of_devices(interval->report);
 }
 
 static void create_curves(struct store *store, const struct interval *interval, bool were_zero)
@@ -93,13 +106,17 @@ static void create_curves(struct store *store, const struct interval *interval, 
 
 	for (size_t i = 0; rows && i < store->measure_count; i++) {
 		for (size_t j = 0; j < store->row_count; j++) {
+			size_t column = interval->source->columns[i];
 			struct curve *curve;
 
-			if (!rows[j]->current || rows[j]->curves[i] ||
-			    interval->source->columns[i] == NO_COLUMN)
+			if (!rows[j]->current || rows[j]->curves[i] || column == NO_COLUMN)
+				continue;
+			if (is_sparse(store, interval) &&
+			    rows[j]->current->values[column].type == KTALLY_NULL)
 				continue;
 			curve = create_curve(store, rows[j], i);
-			if (curve && were_zero && store->measures[i].is_rate)
+			if (curve && were_zero && !is_place(interval, rows[j]) &&
+			    store->measures[i].is_rate)
 				add_point(store, curve, interval->seconds - interval->length, 0);
 		}
 	}
@@ -141,7 +158,9 @@ static void extend_row(struct store *store, const struct interval *interval, str
 
 		if (!curve)
 			continue;
-		value = value_of(&store->measures[i], interval, row->current, column);
+		value = !row->current && is_place(interval, row)
+				? NAN
+				: value_of(&store->measures[i], interval, row->current, column);
 		if (is_sliver && store->measures[i].is_rate)
 			last = curve->points.count
 				       ? curve->points.items[curve->points.count - 1].value
@@ -175,7 +194,7 @@ void curves_extend(struct store *store, const struct interval *interval, bool ab
 	for (size_t i = 0; paused && i < store->row_count; i++)
 		if (store->rows[i]->source == source)
 			break_row(store, store->rows[i], source->end_seconds + pause / 2);
-	if (store->stale)
+	if (store->stale || is_sparse(store, interval))
 		create_curves(store, interval, absent_were_zero && !paused);
 	for (size_t i = 0; i < store->row_count; i++)
 		if (store->rows[i]->source == source)

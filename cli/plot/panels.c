@@ -163,7 +163,8 @@ static int load_rank(const struct store *store, const struct panel *panel,
 	for (size_t i = 0; i < store->measure_count; i++)
 		if (store->measures[i].panel == panel &&
 		    !strcmp(store->measures[i].name, column->name))
-			return store->measures[i].is_rate ? 5 : 1;
+			return store->measures[i].is_rate || !strcmp(store->kind, "devices") ? 5
+											     : 1;
 	if (!column->adds)
 		return 0;
 	if (panel->name && column->group && strcmp(panel->name, column->group) == 0)

@@ -22,7 +22,7 @@ int plot_create(struct plot **plot, const struct plot_options *options)
 		return complain_memory();
 	store->options = *options;
 	store->options.max_rows = options->max_rows ?: DEFAULT_ROWS;
-	store->rows = calloc(store->options.max_rows, sizeof(struct row *));
+	store->rows = calloc(store->options.max_rows + STORE_SOCKETS, sizeof(struct row *));
 	if (!store->rows) {
 		free(store);
 		return complain_memory();

@@ -47,6 +47,38 @@ static uint64_t hash_value(uint64_t hash, const struct ktally_value *value)
 	return store_hash(hash, &value->integer, sizeof(value->integer));
 }
 
+bool report_is_of_devices(const struct ktally_report *report)
+{
+	return strcmp(ktally_report_kind(report), "devices") == 0;
+}
+
+bool row_is_socket(const struct ktally_report *report, const struct ktally_row *row)
+{
+	const struct ktally_column *column, *socket = NULL;
+
+	if (row->kind != KTALLY_ROW_PLAIN || report_is_of_devices(report))
+		return false;
+	for (size_t i = 0; (column = ktally_report_key(report, i)); i++) {
+		if (row->keys[i].type == KTALLY_NULL)
+			continue;
+		if (strcmp(column->name, "socket") != 0)
+			return false;
+		socket = column;
+	}
+	if (!socket || socket->annotation)
+		return socket;
+	/* By socket, tasks in no container have the same keys, but they have every count. */
+	for (size_t i = 0; (column = ktally_report_column(report, i)); i++)
+		if (column->adds && !column->unmeasured && row->values[i].type == KTALLY_NULL)
+			return true;
+	return false;
+}
+
+static bool is_place(struct keyed keyed)
+{
+	return report_is_of_devices(keyed.report) || row_is_socket(keyed.report, keyed.row);
+}
+
 /* A process that is renamed, or a container whose name is learnt late, stays the same row. */
 static bool identifies(struct keyed keyed, const struct ktally_column *key)
 {
@@ -58,11 +90,13 @@ static bool identifies(struct keyed keyed, const struct ktally_column *key)
 uint64_t row_identity(const struct interval *interval, const struct ktally_row *row)
 {
 	uint64_t hash = store_hash(row->kind == KTALLY_ROW_OTHER, "", 1);
+	struct keyed keyed = {interval->report, row};
 	const struct ktally_column *key;
+	bool place = is_place(keyed);
 
-	hash = store_hash(hash, &interval->source->index, sizeof(interval->source->index));
+	hash = store_hash(hash + place, &interval->source->index, sizeof(interval->source->index));
 	for (size_t i = 0; (key = ktally_report_key(interval->report, i)); i++)
-		if (identifies((struct keyed){interval->report, row}, key))
+		if (place || identifies(keyed, key))
 			hash = hash_value(hash, &row->keys[i]);
 	return hash;
 }
@@ -155,13 +189,16 @@ void row_label(char label[STORE_TEXT_SIZE], const struct ktally_report *report,
 {
 	bool has_workload = false, has_task = false;
 	struct keyed keyed = {report, row};
+	bool place = is_place(keyed);
 	const struct ktally_column *key;
 
 	*label = '\0';
 	for (size_t i = 0; row->kind == KTALLY_ROW_PLAIN && (key = ktally_report_key(report, i));
 	     i++) {
-		if (IS_AMONG(key->name, "cgroup", "container", "container_id", "pod", "namespace",
-			     "unit")) {
+		if (place) {
+			add_value(label, key->name, &row->keys[i]);
+		} else if (IS_AMONG(key->name, "cgroup", "container", "container_id", "pod",
+				    "namespace", "unit")) {
 			if (!has_workload)
 				add_workload(label, keyed);
 			has_workload = true;
@@ -178,5 +215,5 @@ void row_label(char label[STORE_TEXT_SIZE], const struct ktally_report *report,
 	if (row->kind == KTALLY_ROW_OTHER)
 		store_append(label, "", "(other)");
 	else if (!*label && ktally_report_key(report, 0))
-		store_append(label, "", "(none)");
+		store_append(label, "", place ? "machine" : "(none)");
 }

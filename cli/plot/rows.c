@@ -13,6 +13,7 @@ struct newcomer {
 	const struct ktally_row *row;
 	uint64_t identity;
 	double weight;
+	bool is_socket;
 };
 
 static size_t position(const struct store *store, uint64_t identity)
@@ -130,10 +131,15 @@ static bool make_room(struct store *store, const struct interval *interval,
 	size_t weakest = 0;
 	struct row *row;
 
-	if (store->row_count < store->options.max_rows)
+	if (newcomer->is_socket)
+		return store->socket_count < STORE_SOCKETS;
+	if (store->row_count - store->socket_count < store->options.max_rows)
 		return true;
-	for (size_t i = 1; i < store->row_count; i++)
-		if (goes_before(store->rows[i], store->rows[weakest], interval))
+	while (store->rows[weakest]->is_socket)
+		weakest++;
+	for (size_t i = weakest + 1; i < store->row_count; i++)
+		if (!store->rows[i]->is_socket &&
+		    goes_before(store->rows[i], store->rows[weakest], interval))
 			weakest = i;
 	row = store->rows[weakest];
 	if (!is_dead(row, interval) && newcomer->weight <= INERTIA * row->weight &&
@@ -165,6 +171,8 @@ static bool admit(struct store *store, const struct interval *interval,
 	row->identity = newcomer->identity;
 	row->source = interval->source;
 	row->is_other = newcomer->row->kind == KTALLY_ROW_OTHER;
+	row->is_socket = newcomer->is_socket;
+	store->socket_count += row->is_socket;
 	meet(store, interval, row, newcomer);
 	row->weight = newcomer->weight;
 	at = position(store, row->identity);
@@ -178,6 +186,8 @@ static int heaviest_first(const void *left, const void *right)
 {
 	const struct newcomer *a = left, *b = right;
 
+	if (a->is_socket != b->is_socket)
+		return a->is_socket ? -1 : 1;
 	if (a->row->kind != b->row->kind)
 		return a->row->kind == KTALLY_ROW_OTHER ? -1 : 1;
 	return (a->weight < b->weight) - (a->weight > b->weight);
@@ -224,6 +234,7 @@ void rows_take(struct store *store, const struct interval *interval)
 		if (seen.row->kind == KTALLY_ROW_IDLE || row_is_placeholder(report, seen.row))
 			continue;
 		seen.identity = row_identity(interval, seen.row);
+		seen.is_socket = row_is_socket(report, seen.row);
 		seen.weight = weigh(store, interval, seen.row);
 		row = find(store, seen.identity);
 		if (row && !row->current)

@@ -7,6 +7,7 @@
 #define STORE_PANELS 32
 #define STORE_MEASURES 128
 #define STORE_HOSTS 1024
+#define STORE_SOCKETS 1024 /* rows of socket-wide groups, which are beside max_rows */
 #define STORE_LOSSES 32
 #define STORE_REMARKS 8
 #define STORE_TEXT_SIZE 512 /* longer names are cut */
@@ -62,6 +63,7 @@ struct row {
 	struct source *source;
 	char *label;
 	bool is_other;
+	bool is_socket; /* as row_is_socket(), and so never replaced */
 	bool has_color;
 	unsigned int color;
 	double weight; /* of late */
@@ -95,6 +97,7 @@ struct store {
 	struct plot_host hosts[STORE_HOSTS];
 	struct row **rows; /* by identity */
 	size_t row_count;
+	size_t socket_count; /* among those */
 	uint64_t shown_rows; /* the sum of their identities */
 	uint64_t last_curve_id;
 	struct loss losses[STORE_LOSSES];
@@ -145,6 +148,9 @@ void panels_free(struct store *store);
 /* row_names.c */
 uint64_t row_identity(const struct interval *interval, const struct ktally_row *row);
 uint64_t row_description(const struct ktally_report *report, const struct ktally_row *row);
+bool report_is_of_devices(const struct ktally_report *report);
+/* Whether it is there only for the values of socket-wide groups. */
+bool row_is_socket(const struct ktally_report *report, const struct ktally_row *row);
 /* Whether it only says that a selector did nothing. */
 bool row_is_placeholder(const struct ktally_report *report, const struct ktally_row *row);
 void row_label(char label[STORE_TEXT_SIZE], const struct ktally_report *report,

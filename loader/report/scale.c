@@ -18,7 +18,19 @@ static const struct ladder ladders[] = {
 	{"ns", 1000, 1000, {" ns", " us", " ms", " s"}},
 	{"count", 1000, 10000, {"", "K", "M", "G", "T", "P", "E"}},
 	{"bytes", 1024, 1000, {" B", " KiB", " MiB", " GiB", " TiB", " PiB", " EiB"}},
+	{"bytes/s", 1024, 1000, {" B/s", " KiB/s", " MiB/s", " GiB/s", " TiB/s", " PiB/s"}},
+	{"J", 1000, 999.5, {" J", " kJ", " MJ", " GJ"}},
+	{"W", 1000, 999.5, {" W", " kW", " MW"}},
+	{"Hz", 1000, 999.5, {" Hz", " kHz", " MHz", " GHz"}},
 };
+
+bool scale_knows(const char *unit)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(ladders); i++)
+		if (strcmp(unit, ladders[i].unit) == 0)
+			return true;
+	return false;
+}
 
 /* Without printf, since each record has a time to scale. */
 struct scaled scale_fixed(double number, int decimals)

@@ -14,3 +14,5 @@ struct scaled scale_fixed(double number, int decimals);
 struct scaled scale_value(const struct ktally_value *value, const char *unit);
 /* Three significant digits or more, however small: "1234", "0.00125" or "1.25e-7". */
 struct scaled scale_metric(double number, const char *unit);
+/* Whether scale_value() shows that unit by itself. */
+bool scale_knows(const char *unit);

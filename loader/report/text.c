@@ -6,17 +6,18 @@
 #include "report/escape.h"
 #include "report/footer.h"
 #include "report/scale.h"
+#include "report/text_devices.h"
 #include "report/text_metrics.h"
 #include "report/text_profile.h"
 
-static void write_omitted(const struct page *page)
+void text_write_omitted(struct buffer *out, size_t rows)
 {
-	if (!page->rows_omitted)
+	if (!rows)
 		return;
-	buffer_text(page->out, "... ");
-	buffer_unsigned(page->out, page->rows_omitted);
-	buffer_text(page->out, page->rows_omitted == 1 ? " more row" : " more rows");
-	buffer_text(page->out, " (--top 0 shows all)\n");
+	buffer_text(out, "... ");
+	buffer_unsigned(out, rows);
+	buffer_text(out, rows == 1 ? " more row" : " more rows");
+	buffer_text(out, " (--top 0 shows all)\n");
 }
 
 static void write_rows(struct text_table *table, const struct page *page)
@@ -31,15 +32,15 @@ static void write_lines(struct text_table *table, const struct page *page)
 {
 	if (!table->report->total && page->options->width) {
 		grid_write_flowing(&table->grid, page->options->width, page->out);
-		write_omitted(page);
+		text_write_omitted(page->out, page->rows_omitted);
 		return;
 	}
 	if (!text_write_metrics_apart(table, page)) {
-		write_omitted(page);
+		text_write_omitted(page->out, page->rows_omitted);
 		return;
 	}
 	write_rows(table, page);
-	write_omitted(page);
+	text_write_omitted(page->out, page->rows_omitted);
 	for (size_t line = table->total_line; line < table->grid.line_count; line++) {
 		if (line == table->total_line + 1)
 			buffer_text(page->out, "\n");
@@ -109,7 +110,9 @@ void text_write(const struct page *page)
 		buffer_text(page->out, "\n");
 	if (page->report->total)
 		write_heading(page);
-	if (page->row_count && report_is_profile(page->report))
+	if (page->report->total && !strcmp(page->report->kind, "devices"))
+		text_write_devices(page);
+	else if (page->row_count && report_is_profile(page->report))
 		write_profile(*page);
 	else if (page->row_count)
 		write_table(page, write_lines);

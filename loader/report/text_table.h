@@ -25,6 +25,9 @@ struct grid_column *text_add_column(struct text_table *table, const char *title)
 /* "12.5%" for 0.125. NULL when out of memory. */
 const char *text_percent(struct arena *arena, double share);
 
+/* The line that stands for rows that `top` cut, if there are any. */
+void text_write_omitted(struct buffer *out, size_t rows);
+
 /* For timed calls: the errnos, and the three parts of the time. */
 #define TEXT_CALL_COLUMNS 4
 
