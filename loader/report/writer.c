@@ -36,6 +36,7 @@ static const struct format formats[] = {
 	{"flamegraph", flamegraph_write, .needs = KTALLY_WRITE_STACKS},
 	{"perf", perf_data_write, perf_data_write_record, json_label,
 	 .needs = KTALLY_WRITE_SAMPLES},
+	{"bfperf", .write = bfperf_write},
 };
 
 struct ktally_writer {

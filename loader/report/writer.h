@@ -25,6 +25,7 @@ void folded_write(const struct page *page);
 void pprof_write(const struct page *page);
 void flamegraph_write(const struct page *page);
 void perf_data_write(const struct page *page);
+void bfperf_write(const struct page *page);
 
 /* "idle" or "other", or NULL for any other row. */
 static inline const char *row_special(const struct ktally_row *row)
