@@ -99,6 +99,11 @@ size_t columns_measured_events(const struct count_columns *columns)
 	return measured;
 }
 
+bool columns_are_of_devices(const struct count_columns *columns, const struct metric_set *metrics)
+{
+	return metrics->devices && !columns->events.count && !columns->waits;
+}
+
 int columns_check(const struct count_columns *columns, const struct metric_set *metrics,
 		  struct ktally_error *error)
 {
@@ -106,7 +111,8 @@ int columns_check(const struct count_columns *columns, const struct metric_set *
 	const struct event *first = &columns->events.items[0];
 	const char *reason = absent ? absent->unmeasured : "it has no events";
 
-	if (columns_measured_events(columns) || (columns->waits && !columns->wait_unmeasured))
+	if (columns_measured_events(columns) || metrics->devices ||
+	    (columns->waits && !columns->wait_unmeasured))
 		return 0;
 	if (columns->events.count)
 		reason = first->unmeasured;

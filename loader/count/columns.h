@@ -35,3 +35,5 @@ void columns_describe(const struct count_columns *columns, struct ktally_report 
 /* For ledger_each(), with the columns as context: before a read's additions, and after them. */
 void columns_forget_open(void *columns, void *sums);
 void columns_settle(void *columns, void *sums);
+/* Whether devices give all that was asked for, so that no task needs to be followed. */
+bool columns_are_of_devices(const struct count_columns *columns, const struct metric_set *metrics);

@@ -223,7 +223,7 @@ static int disable(struct ktally_meter *base, struct ktally_error *error)
 static int poll_for_end(struct ktally_meter *base, struct ktally_error *error)
 {
 	(void)error;
-	base->target_ended = true;
+	base->target_ended = target_is_tasks(&base->target);
 	for (size_t i = 0; base->target_ended && i < base->target.selectors.count; i++)
 		base->target_ended = has_ended(&base->target.selectors.items[i]);
 	return END_POLL_MS;
@@ -320,6 +320,41 @@ static const struct meter_type plain_type = {
 	.release = release,
 };
 
+static void describe_nothing(struct ktally_meter *base, struct ktally_report *report)
+{
+	(void)base;
+	(void)report;
+}
+
+static void show_total(struct ktally_meter *base, struct ktally_report *report,
+		       enum ktally_span span)
+{
+	(void)base;
+	(void)span;
+	report_add_row(report, KTALLY_ROW_TOTAL);
+}
+
+/* With no counters, the rows are those that the metric set's devices add. */
+static const struct meter_type devices_only_type = {
+	.kind = "count",
+	.enable = enable,
+	.disable = disable,
+	.poll = poll_for_end,
+	.gather = gather,
+	.describe = describe_nothing,
+	.show = show_total,
+	.release = release,
+};
+
+static int start_devices_only(struct ktally_meter *base)
+{
+	base->type = &devices_only_type;
+	base->devices_only = true;
+	snprintf(base->description, sizeof(base->description), "%s",
+		 ktally_describe(base->metrics.devices));
+	return 0;
+}
+
 static int check_request(const struct ktally_meter *meter, struct ktally_error *error)
 {
 	const struct target *target = &meter->target;
@@ -352,8 +387,11 @@ static int start(struct plain_meter *meter, struct ktally_error *error)
 {
 	struct ktally_meter *base = &meter->meter;
 	struct count_columns *columns = &meter->columns;
-	int err = check_request(base, error) ?: find_privilege(meter, error);
+	int err;
 
+	if (columns_are_of_devices(columns, &base->metrics))
+		return start_devices_only(base);
+	err = check_request(base, error) ?: find_privilege(meter, error);
 	columns->wait_unmeasured = columns->throttled_unmeasured =
 		"waits cannot be timed without BPF";
 	for (size_t i = 0; !err && i < columns->events.count; i++)

@@ -263,8 +263,13 @@ int count_open_bpf(const struct count_request *request, struct ktally_meter **ou
 	meter->migrations_fd = -1;
 	meter->bpf.meter.features = request->features;
 	bpf_meter_begin(&meter->bpf, &request->options);
-	err = err ?: columns_init(&meter->columns, *out, request, error)
-		  ?: target_init(&meter->bpf.meter.target, &request->options, request->usual_by, error)
+	err = err ?: columns_init(&meter->columns, *out, request, error);
+	if (!err && columns_are_of_devices(&meter->columns, &(*out)->metrics)) {
+		bpf_meter_end(&meter->bpf);
+		ktally_close(*out);
+		return count_open_plain(request, out, error);
+	}
+	err = err ?: target_init(&meter->bpf.meter.target, &request->options, request->usual_by, error)
 		  ?: start(meter, error);
 	bpf_meter_end(&meter->bpf);
 	return err;

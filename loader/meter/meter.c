@@ -74,6 +74,8 @@ int meter_add_metrics(struct ktally_meter *meter, const struct ktally_options *o
 	err = report_finish(described, &described, error);
 	err = err ?: metric_set_open(&meter->metrics, options, described, events, error);
 	ktally_report_free(described);
+	if (!err && meter->metrics.devices)
+		err = meter_listen(meter, ktally_fd(meter->metrics.devices), error);
 	return err;
 }
 
@@ -118,7 +120,7 @@ int ktally_poll(struct ktally_meter *meter, struct ktally_error *error)
 	timer.it_value.tv_sec = wait_ms / 1000;
 	timer.it_value.tv_nsec = wait_ms % 1000 * MILLISECOND_NS + 1;
 	timerfd_settime(meter->timer_fd, 0, &timer, NULL);
-	return 0;
+	return meter->metrics.devices ? ktally_poll(meter->metrics.devices, error) : 0;
 }
 
 int ktally_enable(struct ktally_meter *meter, struct ktally_error *error)
@@ -128,6 +130,8 @@ int ktally_enable(struct ktally_meter *meter, struct ktally_error *error)
 	if (meter->enabled)
 		return 0;
 	err = ktally_poll(meter, error);
+	if (!err && meter->metrics.devices)
+		err = ktally_enable(meter->metrics.devices, error);
 	if (err)
 		return err;
 	if (meter->started)
@@ -143,11 +147,15 @@ int ktally_enable(struct ktally_meter *meter, struct ktally_error *error)
 
 int ktally_disable(struct ktally_meter *meter, struct ktally_error *error)
 {
+	int err = 0;
+
 	if (!meter->enabled)
 		return 0;
 	meter->enabled = false;
 	meter_mark_end(meter);
-	return meter->type->disable(meter, error);
+	if (meter->metrics.devices)
+		err = ktally_disable(meter->metrics.devices, error);
+	return meter->type->disable(meter, error) ?: err;
 }
 
 int ktally_reset(struct ktally_meter *meter, struct ktally_error *error)
@@ -156,6 +164,8 @@ int ktally_reset(struct ktally_meter *meter, struct ktally_error *error)
 	/* Pausing also cuts short what is in progress, such as a wait. */
 	int err = ktally_disable(meter, error) ?: meter->type->gather(meter, error);
 
+	if (!err && meter->metrics.devices)
+		err = ktally_reset(meter->metrics.devices, error);
 	if (err)
 		return err;
 	ledger_reset(&meter->ledger);
@@ -188,19 +198,15 @@ static void note_unmatched(const struct target *target, struct ktally_report *re
 				     first, unmatched > 1 ? " or some other targets" : ""));
 }
 
-int ktally_read(struct ktally_meter *meter, enum ktally_span span, struct ktally_report **out,
-		struct ktally_error *error)
+static int make_report(struct ktally_meter *meter, enum ktally_span span, int64_t end_ns,
+		       const struct ktally_report *devices, struct ktally_report **out,
+		       struct ktally_error *error)
 {
-	int64_t end_ns = meter->enabled ? date_ns(meter) : meter->disabled_ns;
 	bool total = span == KTALLY_TOTAL;
 	int64_t paused_ns = meter->paused_ns - (total ? 0 : meter->paused_at_interval_ns);
 	struct ktally_report *report;
-	int err;
+	int err = meter->type->gather(meter, error);
 
-	*out = NULL;
-	if (!total && span != KTALLY_INTERVAL)
-		return fail(error, EINVAL, "unknown span %d", span);
-	err = meter->type->gather(meter, error);
 	if (err)
 		return err;
 	report = report_create(meter->type->kind);
@@ -212,13 +218,16 @@ int ktally_read(struct ktally_meter *meter, enum ktally_span span, struct ktally
 	if (!meter->type->show)
 		ledger_add_keys(&meter->ledger, report);
 	meter->type->describe(meter, report);
-	metric_set_describe(&meter->metrics, &meter->target.topology, report);
-	note_unmatched(&meter->target, report);
+	metric_set_describe(&meter->metrics, &meter->target.topology, devices, report);
+	if (!meter->devices_only)
+		note_unmatched(&meter->target, report);
 	losses_show(report, &meter->lost, total ? &meter->lost_at_reset : &meter->lost_at_interval);
 	if (meter->type->show)
 		meter->type->show(meter, report, span);
 	else if (!report->arena.failed && ledger_show(&meter->ledger, report, span))
 		report->arena.failed = true;
+	if (devices)
+		device_feed_fill(&meter->metrics, devices, report);
 	if (report->arena.failed) {
 		ktally_report_free(report);
 		return fail_memory(error);
@@ -232,6 +241,24 @@ int ktally_read(struct ktally_meter *meter, enum ktally_span span, struct ktally
 		meter->lost_at_interval = meter->lost;
 	}
 	return report_finish(report, out, error);
+}
+
+int ktally_read(struct ktally_meter *meter, enum ktally_span span, struct ktally_report **out,
+		struct ktally_error *error)
+{
+	int64_t end_ns = meter->enabled ? date_ns(meter) : meter->disabled_ns;
+	struct ktally_report *devices = NULL;
+	int err = 0;
+
+	*out = NULL;
+	if (span != KTALLY_TOTAL && span != KTALLY_INTERVAL)
+		return fail(error, EINVAL, "unknown span %d", span);
+	/* First, since they count on while the tasks' tables are read. */
+	if (meter->metrics.devices)
+		err = ktally_read(meter->metrics.devices, span, &devices, error);
+	err = err ?: make_report(meter, span, end_ns, devices, out, error);
+	ktally_report_free(devices);
+	return err;
 }
 
 int ktally_fd(const struct ktally_meter *meter)

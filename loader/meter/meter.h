@@ -38,7 +38,8 @@ struct ktally_meter {
 	struct spaces *spaces; /* of a meter that takes stacks, which owns it */
 	char description[200];
 	bool enabled;
-	bool started; /* has been enabled since open or reset */
+	bool started;	   /* has been enabled since open or reset */
+	bool devices_only; /* the target says how long to measure, and has no rows */
 	bool target_ended;
 	bool end_announced;
 	int epoll_fd;

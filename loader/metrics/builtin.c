@@ -32,6 +32,7 @@ EMBED(l3_zen3_txt, "loader/metrics/groups/l3_zen3.txt");
 EMBED(mem_txt, "loader/metrics/groups/mem.txt");
 EMBED(net_txt, "loader/metrics/groups/net.txt");
 EMBED(numa_icx_txt, "loader/metrics/groups/numa_icx.txt");
+EMBED(numa_kunpeng_txt, "loader/metrics/groups/numa_kunpeng.txt");
 EMBED(numa_skx_txt, "loader/metrics/groups/numa_skx.txt");
 EMBED(numa_spr_txt, "loader/metrics/groups/numa_spr.txt");
 EMBED(numa_zen_txt, "loader/metrics/groups/numa_zen.txt");
@@ -84,6 +85,7 @@ static const struct builtin_group groups[] = {
 	{"MEM", NULL, mem_txt},
 	{"NET", NULL, net_txt},
 	{"NUMA", "icx", numa_icx_txt},
+	{"NUMA", "kunpeng920", numa_kunpeng_txt},
 	{"NUMA", "skx", numa_skx_txt},
 	{"NUMA", "spr", numa_spr_txt},
 	ON_ZEN("NUMA", numa_zen_txt),

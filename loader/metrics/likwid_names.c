@@ -129,6 +129,20 @@ bool likwid_counter_is_socket_wide(const char *counter)
 	return box && (is_numbered(box, "BOX") || strncasecmp(box, "BOXFIX", 6) == 0);
 }
 
+const char *likwid_find_quantity(const char *name)
+{
+	static const char *const pairs[][2] = {
+		{"PWR_PKG_ENERGY", "energy_package"},	    {"RAPL_PKG_ENERGY", "energy_package"},
+		{"PWR_PP0_ENERGY", "energy_cores"},	    {"PWR_DRAM_ENERGY", "energy_dram"},
+		{"PWR_PLATFORM_ENERGY", "energy_platform"}, {"TEMP_CORE", "temperature"},
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(pairs); i++)
+		if (strcasecmp(name, pairs[i][0]) == 0)
+			return pairs[i][1];
+	return NULL;
+}
+
 const struct likwid_fixed *likwid_find_fixed(const char *name)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(fixed_events); i++)

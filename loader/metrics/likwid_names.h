@@ -24,3 +24,5 @@ bool likwid_find_arm(const char *name, struct event_code *code);
 /* One of this CPU's own events. */
 bool likwid_find_vendor(const char *name, const struct processor *processor,
 			struct event_code *code);
+/* The quantity of a device that a socket-wide event stands for, in the same unit, or NULL. */
+const char *likwid_find_quantity(const char *name);

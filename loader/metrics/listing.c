@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "metrics/device_feed.h"
 #include "metrics/spelling.h"
 #include "pmu/events.h"
 #include "pmu/perf.h"
@@ -80,6 +81,9 @@ static int try_events(struct trial *trial, struct ktally_error *error)
 			return err;
 		if (trial->refusal)
 			spelling->unmeasured = trial->refusal;
+		else if (!spelling->unmeasured && spelling->socket_wide)
+			spelling->unmeasured =
+				device_why_absent(spelling->event, trial->sysfs, &trial->arena);
 		else if (!spelling->unmeasured)
 			spelling->unmeasured = why_not_counted(trial, spelling->event);
 	}

@@ -86,6 +86,7 @@ int builder_add_metric(struct set_builder *builder, struct ktally_column column,
 		size_t input = formula->inputs[i];
 
 		reads[i] = sources ? sources[input] : input;
+		metric.reads_device |= builder->set->sources[reads[i]].reads_device;
 		if (input >= builder->most_inputs)
 			builder->most_inputs = input + 1;
 	}
@@ -115,10 +116,21 @@ static const char *event_column_name(struct set_builder *builder, const struct g
 	return builder_free_name(builder, name);
 }
 
-/*
- * What no task can be charged for is a column of the set's own, and null in every row. This is the
- * one way in for socket-wide events, so they are never split between rows.
- */
+int builder_add_device(struct set_builder *builder, const char *device, struct ktally_column column,
+		       size_t *source)
+{
+	const struct quantity *quantity = device_quantity(device, strlen(device));
+	struct metric_source fed = {.column = column,
+				    .added = true,
+				    .reads_device = true,
+				    .device = arena_copy(&builder->set->arena, device)};
+
+	fed.column.unit = quantity ? quantity->unit : "count";
+	fed.column.adds = !quantity || quantity->kind == KIND_AMOUNT;
+	return builder_add(builder, fed, source);
+}
+
+/* What nothing can measure is a column of the set's own, and null in every row. */
 static int add_absent(struct set_builder *builder, struct ktally_column column, const char *reason,
 		      size_t *source)
 {
@@ -145,6 +157,8 @@ static int add_group_event(struct set_builder *builder, const struct group *grou
 		spelling.unmeasured = "its group holds only with SMT turned off";
 	if (spelling.unmeasured)
 		return add_absent(builder, column, spelling.unmeasured, source);
+	if (spelling.socket_wide)
+		return builder_add_device(builder, spelling.event, column, source);
 	err = builder_add_event(builder, spelling.event, column, source, &why);
 	if (err == -EINVAL)
 		return add_absent(builder, column, why.message, source);
@@ -320,6 +334,7 @@ int metric_set_open(struct metric_set *set, const struct ktally_options *options
 		err = add_group(&builder, set->groups[i]);
 	for (size_t i = 0; !err && i < options->metric_count; i++)
 		err = builder_add_typed(&builder, options->metrics[i]);
+	err = err ?: device_feed_open(set, options->sysfs, error);
 	set->inputs = arena_alloc(&set->arena, (builder.most_inputs + 1) * sizeof(double));
 	return !err && set->arena.failed ? fail_memory(error) : err;
 }
@@ -328,6 +343,7 @@ void metric_set_free(struct metric_set *set)
 {
 	for (size_t i = 0; i < set->group_count; i++)
 		group_free(set->groups[i]);
+	ktally_close(set->devices);
 	dict_clear(&set->columns);
 	dict_clear(&set->aliases);
 	free(set->sources);
@@ -337,7 +353,8 @@ void metric_set_free(struct metric_set *set)
 const struct ktally_column *metric_set_first_absent(const struct metric_set *set)
 {
 	for (size_t i = 0; i < set->source_count; i++)
-		if (set->sources[i].added && !set->sources[i].formula)
+		if (set->sources[i].added && !set->sources[i].formula &&
+		    set->sources[i].column.unmeasured)
 			return &set->sources[i].column;
 	return NULL;
 }

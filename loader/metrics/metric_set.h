@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/dict.h"
+#include "metrics/device_feed.h"
 #include "metrics/group.h"
 #include "pmu/events.h"
 #include "pmu/topology.h"
@@ -15,6 +16,8 @@
 struct metric_source {
 	struct ktally_column column; /* of the meter's own, only the name and the group */
 	bool added;		     /* the set adds this column, and not the meter */
+	const char *device; /* the quantity or "pmu/event/" that a device gives it, or NULL */
+	bool reads_device;  /* is that, or a metric that depends on one */
 	const struct formula *formula;
 	const size_t *reads; /* the source of each of the formula's inputs */
 	size_t index;	     /* among a report's columns */
@@ -31,10 +34,11 @@ struct metric_set {
 	size_t group_count;
 	struct metric_source *sources; /* each after those that it reads */
 	size_t source_count;
-	struct dict columns; /* from a column's name to its source */
-	struct dict aliases; /* likewise for the other names that a --metric may use */
-	double *inputs;	     /* room for those of any formula */
-	bool placed;	     /* the sources know their columns */
+	struct dict columns;	      /* from a column's name to its source */
+	struct dict aliases;	      /* likewise for the other names that a --metric may use */
+	double *inputs;		      /* room for those of any formula */
+	struct ktally_meter *devices; /* follows the meter of the set; may be NULL */
+	bool placed;		      /* the sources know their columns */
 };
 
 static inline bool metrics_are_wanted(const struct ktally_options *options)
@@ -57,9 +61,9 @@ void metric_set_free(struct metric_set *set);
 /* The first group or event that could not even be added, or NULL. */
 const struct ktally_column *metric_set_first_absent(const struct metric_set *set);
 
-/* Adds the set's columns after the meter's. */
+/* Adds the set's columns after the meter's. `devices` is the report of `set->devices`. */
 void metric_set_describe(struct metric_set *set, const struct topology *topology,
-			 struct ktally_report *report);
+			 const struct ktally_report *devices, struct ktally_report *report);
 /* Fills them in, for each row and the total, which were measured for `measured_ns`. */
 void metric_set_compute(const struct metric_set *set, struct ktally_report *report,
 			int64_t measured_ns);

@@ -30,6 +30,9 @@ const char *builder_free_name(struct set_builder *builder, const char *name);
  */
 int builder_add_event(struct set_builder *builder, const char *spelled, struct ktally_column column,
 		      size_t *source, struct ktally_error *error);
+/* Adds a column that a device fills with a quantity or a "pmu/event/". */
+int builder_add_device(struct set_builder *builder, const char *device, struct ktally_column column,
+		       size_t *source);
 /* Makes one perf group of the hardware events from `first` on, if the counters hold them all. */
 void events_schedule_together(struct event_list *events, size_t first);
 

@@ -7,6 +7,7 @@
 #include "metrics/metric_set_builder.h"
 #include "pmu/counters.h"
 #include "pmu/perf.h"
+#include "pmu/sysfs_pmu.h"
 #include "target/target.h"
 
 #define LONGEST_SPELLING 512
@@ -60,6 +61,9 @@ int builder_add_event(struct set_builder *builder, const char *spelled, struct k
 
 	if (err)
 		return err;
+	if (event.unmeasured && !strcmp(event.unmeasured, SOCKET_WIDE) && strchr(spelled, '/'))
+		return builder_add_device(builder, spelled, column, source) ? fail_memory(error)
+									    : 0;
 	equal = find_equal(events, &event);
 	if (equal) {
 		*source = *(size_t *)dict_find(&builder->set->columns, equal->name,

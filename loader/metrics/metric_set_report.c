@@ -61,18 +61,22 @@ static const char *why_unmeasured(const struct metric_set *set, const struct met
 }
 
 void metric_set_describe(struct metric_set *set, const struct topology *topology,
-			 struct ktally_report *report)
+			 const struct ktally_report *devices, struct ktally_report *report)
 {
 	if (!set->source_count || report->arena.failed)
 		return;
 	if (!set->placed)
 		place_sources(set, topology, report);
+	if (devices)
+		device_feed_add_key(report);
 	for (size_t i = INPUT_FIRST_EVENT; i < set->source_count && !report->arena.failed; i++) {
 		const struct metric_source *source = &set->sources[i];
 		struct ktally_column column = source->column;
 
 		if (source->added) {
 			column.unmeasured = why_unmeasured(set, source, report);
+			if (source->device && devices && !column.unmeasured)
+				column.unmeasured = device_feed_unmeasured(devices, source->device);
 			report_add_column(report, column);
 		} else {
 			report->columns[source->index].group =
@@ -108,9 +112,13 @@ static void compute_row(const struct metric_set *set, struct ktally_report *repo
 
 		if (!formula || report->columns[metric->index].unmeasured)
 			continue;
+		/* A device counts all the time, and not just inside calls. */
 		for (size_t j = 0; j < formula->input_count; j++)
-			set->inputs[formula->inputs[j]] = read_input(
-				set, metric->reads[j], &row->view, measured_ns, &coverage);
+			set->inputs[formula->inputs[j]] =
+				metric->reads_device && metric->reads[j] == INPUT_TIME
+					? (double)measured_ns / SECOND_NS
+					: read_input(set, metric->reads[j], &row->view, measured_ns,
+						     &coverage);
 		value = formula_value(formula, set->inputs);
 		if (!isnan(value))
 			row->values[metric->index] = value_real(value);

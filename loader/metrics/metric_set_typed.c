@@ -87,6 +87,25 @@ static void match_event(struct lookup *lookup, const char *text, struct match *b
 			add_event(lookup, text, ends[i], best);
 }
 
+static void match_device(struct lookup *lookup, const char *text, bool quoted, struct match *best)
+{
+	struct set_builder *builder = lookup->builder;
+	size_t start = strlen(DEVICE_PREFIX), end = start;
+	const struct quantity *quantity;
+	struct ktally_column column = {0};
+
+	while (continues_name(text[end]))
+		end++;
+	quantity = device_quantity(text + start, end - start);
+	if (!quantity || end <= best->length || (quoted && text[end]))
+		return;
+	column.name = arena_format(&builder->set->arena, DEVICE_PREFIX "%s", quantity->name);
+	if (builder_add_device(builder, quantity->name, column, &best->source))
+		fail_memory(&lookup->failure);
+	else
+		best->length = end;
+}
+
 static size_t find_input(void *context, const char *text, bool quoted, size_t *input)
 {
 	struct lookup *lookup = context;
@@ -97,7 +116,9 @@ static size_t find_input(void *context, const char *text, bool quoted, size_t *i
 		match_names(&set->columns, text, quoted, any_case, &best);
 		match_names(&set->aliases, text, quoted, any_case, &best);
 	}
-	if (!quoted)
+	if (!strncasecmp(text, DEVICE_PREFIX, strlen(DEVICE_PREFIX)))
+		match_device(lookup, text, quoted, &best);
+	else if (!quoted)
 		match_event(lookup, text, &best);
 	else if (!best.length)
 		add_event(lookup, text, strlen(text), &best);

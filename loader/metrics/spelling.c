@@ -9,16 +9,16 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "metrics/device_feed.h"
 #include "metrics/likwid_names.h"
 #include "pmu/events.h"
 #include "pmu/sysfs_pmu.h"
 #include "pmu/vendor.h"
 
 #define WORD "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
-#define DEVICE "device:"
 #define WHOLE_SOCKET                                                                               \
-	"this is measured for a whole socket and cannot be split between tasks; ktally does not "  \
-	"read such sources yet"
+	"this is measured for a whole socket under a name that ktally does not know; "             \
+	"write device:NAME or PMU/EVENT/"
 
 /* likwid's options, and the fields of an x86 core's PMU that they set. */
 static const struct option_field {
@@ -59,10 +59,27 @@ __attribute__((format(printf, 2, 3))) static void append(struct speller *speller
 	va_end(args);
 }
 
-static void refuse_socket_wide(struct speller *speller)
+static void mark_socket_wide(struct speller *speller, bool known)
 {
-	speller->spelling->unmeasured = WHOLE_SOCKET;
+	speller->spelling->unmeasured = known ? NULL : WHOLE_SOCKET;
 	speller->spelling->socket_wide = true;
+}
+
+static void spell_quantity(struct speller *speller, const char *name)
+{
+	const struct quantity *quantity = device_quantity(name, strlen(name));
+	struct nearest nearest = {.typed = name};
+
+	mark_socket_wide(speller, true);
+	if (quantity) {
+		append(speller, "%s", quantity->name);
+		return;
+	}
+	for (size_t i = 0; i < QUANTITY_COUNT; i++)
+		nearest_offer(&nearest, quantities[i].name);
+	speller->spelling->unmeasured = arena_format(
+		speller->arena, "no device measures \"%.100s\"%s; see \"ktally list devices\"",
+		name, nearest_hint(&nearest));
 }
 
 static void take_option(struct speller *speller, const struct group_option *option)
@@ -107,7 +124,7 @@ static const struct event *try_spelling(struct speller *speller)
 	else if (speller->trial->count != 1 || strchr(spelling->event, '{'))
 		spelling->unmeasured = "a counter takes one event, not a list, group or pattern";
 	else if (event->unmeasured && strcmp(event->unmeasured, SOCKET_WIDE) == 0)
-		refuse_socket_wide(speller);
+		mark_socket_wide(speller, strchr(spelling->event, '/') && !*speller->fields);
 	else
 		return event;
 	return NULL;
@@ -255,9 +272,17 @@ static void spell(struct speller *speller)
 	bool likwid = may_be_likwid(speller);
 	const struct event *parsed;
 
-	if (strncasecmp(event->name, DEVICE, strlen(DEVICE)) == 0 ||
-	    (likwid && likwid_counter_is_socket_wide(event->counter))) {
-		refuse_socket_wide(speller);
+	if (strncasecmp(event->name, DEVICE_PREFIX, strlen(DEVICE_PREFIX)) == 0) {
+		spell_quantity(speller, event->name + strlen(DEVICE_PREFIX));
+		return;
+	}
+	if (likwid && likwid_counter_is_socket_wide(event->counter)) {
+		const char *quantity = likwid_find_quantity(event->name);
+
+		if (quantity)
+			spell_quantity(speller, quantity);
+		else
+			mark_socket_wide(speller, false);
 		return;
 	}
 	for (size_t i = 0; i < event->option_count; i++)

@@ -6,8 +6,8 @@
 
 struct spelling {
 	char event[256];	/* one item for event_list_parse(), with modifiers and no name= */
-	const char *unmeasured; /* or else why it cannot be counted per task here; in the arena */
-	bool socket_wide;	/* which is one such reason */
+	const char *unmeasured; /* or else why it cannot be counted here; in the arena */
+	bool socket_wide;	/* a device gives `event`: a quantity, or a "pmu/event/" */
 };
 
 /* Fails only when out of memory: an unknown name may be another CPU's, and is unmeasured. */

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "report/escape.h"
+#include "report/text_sockets.h"
 
 #define KEY_ROOM 24	   /* a longer name is cut rather than start another table */
 #define TITLE_ROOM 20	   /* likewise for one word of a title */
@@ -165,7 +166,7 @@ static size_t fill_part(struct part *part, struct text_table *table, size_t firs
 				   cell_width(grid, &column));
 		used += column.width + GRID_GAP;
 		if (next > first &&
-		    (used > width + GRID_GAP ||
+		    ((width && used > width + GRID_GAP) ||
 		     strcmp(table->metric_groups[next] ?: "", part->group ?: "") != 0))
 			break;
 		column.title = column.brief_title = "";
@@ -228,10 +229,28 @@ static void remove_metrics(struct text_table *table)
 	table->metric_columns = 0;
 }
 
+/* Returns whether anything is left for the tasks' table. */
+static bool write_sockets(struct text_table *table, const struct page *page)
+{
+	struct text_table sockets;
+	bool left = true;
+
+	if (text_split_sockets(table, &sockets)) {
+		write_parts(&sockets, page);
+		left = table->grid.column_count > table->key_columns;
+		buffer_text(page->out, left && sockets.metric_columns ? "\n" : "");
+	}
+	page->out->failed |= sockets.arena.failed;
+	arena_free(&sockets.arena);
+	return left;
+}
+
 bool text_write_metrics_apart(struct text_table *table, const struct page *page)
 {
 	size_t width = page->options->width;
 
+	if (!write_sockets(table, page))
+		return false;
 	if (!width || !table->metric_columns ||
 	    width_needed(&table->grid, table->grid.column_count, RANK_USEFUL) <= width + GRID_GAP)
 		return true;

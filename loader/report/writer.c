@@ -11,6 +11,7 @@
 #include "base/dict.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "report/text_sockets.h"
 
 #define KNOWN_FLAGS                                                                                \
 	(KTALLY_WRITE_INTERVALS | KTALLY_WRITE_RECORDS | KTALLY_WRITE_STACKS | KTALLY_WRITE_SAMPLES)
@@ -138,7 +139,7 @@ static void choose_rows(struct page *page)
 	for (size_t i = 0; i < page->report->row_count; i++) {
 		const struct ktally_row *row = &page->report->rows[i]->view;
 
-		if (top && !row_special(row)) {
+		if (top && !row_special(row) && !row_is_of_socket(page->report, row)) {
 			uint64_t *shown = rows_shown(page, row, &by_event);
 
 			page->out->failed |= !shown;

@@ -106,10 +106,13 @@ Test(spelling, the_rest_comes_from_sysfs)
 Test(spelling, socket_wide_sources_are_not_counted_per_task)
 {
 	expect_unmeasured("MBOX0C1 CAS_COUNT_WR", "socket");
-	expect_unmeasured("pwr0 pwr_pkg_energy", "socket");
+	expect_spelled("pwr0 pwr_pkg_energy", "energy_package");
 	expect_unmeasured("UBOXFIX UNCORE_CLOCK", "socket");
 	expect_unmeasured("CBOX3C0:STATE=0x3f LLC_LOOKUP_ANY", "socket");
-	expect_unmeasured("READ device:dram_read", "socket");
+	expect_spelled("READ Device:DRAM_read", "dram_read");
+	expect_spelled("TMP0 TEMP_CORE", "temperature");
+	cr_expect(spell("READ device:dram_read").socket_wide);
+	cr_expect(strstr(spell("READ device:dram_raed").unmeasured ?: "", "dram_read"));
 	expect_spelled("TMP0 page-faults", "page-faults");
 }
 
