@@ -3,8 +3,11 @@
 
 #include <ctype.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <linux/perf_event.h>
+#include <locale.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -88,6 +91,33 @@ const struct pmu *pmu_set_find(const struct pmu_set *pmus, const char *name)
 	return NULL;
 }
 
+int pmu_family(const struct pmu *pmu, char *family, size_t size)
+{
+	char *last;
+	uint64_t number;
+
+	snprintf(family, size, "%s", pmu->name);
+	last = strrchr(family, '_');
+	if (!last || !pmu_term_number(last + 1, &number) || number > INT_MAX)
+		return -1;
+	*last = '\0';
+	return (int)number;
+}
+
+bool pmu_matches(const struct pmu *pmu, const char *name)
+{
+	char family[NAME_MAX + 1];
+	const char *const spellings[] = {pmu->name, family};
+
+	pmu_family(pmu, family, sizeof(family));
+	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++)
+		if (!fnmatch(name, spellings[i], FNM_CASEFOLD) ||
+		    !fnmatch(name, text_after(spellings[i], "uncore_") ?: spellings[i],
+			     FNM_CASEFOLD))
+			return true;
+	return false;
+}
+
 struct event_code pmu_specialise(const struct pmu *pmu, struct event_code code)
 {
 	if (code.type == PERF_TYPE_HARDWARE || code.type == PERF_TYPE_HW_CACHE)
@@ -132,6 +162,45 @@ bool pmu_has_alias(const struct pmu *pmu, const char *name)
 	char text[MAX_EVENT_LENGTH];
 
 	return read_entry(pmu, "events", &nearest, text);
+}
+
+static double parse_factor(const char *text)
+{
+	locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
+	double factor;
+	char *end;
+
+	if (!plain)
+		return NAN;
+	factor = strtod_l(text, &end, plain);
+	freelocale(plain);
+	return !*end && factor > 0 && isfinite(factor) ? factor : NAN;
+}
+
+struct pmu_scale pmu_alias_scale(const struct pmu *pmu, const char *alias)
+{
+	struct pmu_scale scale = {.factor = 1};
+	size_t length = strlen(alias);
+	struct directory files;
+
+	directory_list(&files, AT_FDCWD, "%s/events", pmu->path);
+	for (int i = 0; i < files.count; i++) {
+		const char *name = files.entries[i]->d_name;
+		char text[128];
+
+		if (strncasecmp(name, alias, length) != 0)
+			continue;
+		if (file_read_line(text, sizeof(text), "%s/events/%s", pmu->path, name))
+			text[0] = '\0';
+		if (strcmp(name + length, ".scale") == 0)
+			scale.factor = parse_factor(text);
+		else if (strcmp(name + length, ".unit") == 0)
+			snprintf(scale.unit, sizeof(scale.unit), "%.31s", text);
+		else if (strcmp(name + length, ".snapshot") == 0)
+			scale.snapshot = text[0] == '1';
+	}
+	directory_free(&files);
+	return scale;
 }
 
 /* The bits that a term fills, lowest first. They need not be adjacent. */
@@ -299,8 +368,10 @@ static int apply_term(struct term_parser *parser, char *term)
 	err = apply_field(parser, &key, value);
 	if (err != -ENOENT)
 		return err;
-	if (!value && read_entry(parser->pmu, "events", &key, definition))
+	if (!value && read_entry(parser->pmu, "events", &key, definition)) {
+		snprintf(parser->terms->alias, sizeof(parser->terms->alias), "%s", term);
 		return apply_alias(parser, definition);
+	}
 	if (!value && generic_parse_raw(term, &parser->terms->code.config[0]))
 		return 0;
 	if (!value && parser->pmu->core && generic_find(term, &generic) &&

@@ -30,6 +30,11 @@ void pmu_set_free(struct pmu_set *pmus);
 /* By name in any case. As in perf, "imc" and "uncore_imc" also find "uncore_imc_0". */
 const struct pmu *pmu_set_find(const struct pmu_set *pmus, const char *name);
 
+/* Whether `name` is its own, or that without "uncore_" or the number, or a glob over those. */
+bool pmu_matches(const struct pmu *pmu, const char *name);
+/* Copies its name without the instance's number, which is returned, or else -1. */
+int pmu_family(const struct pmu *pmu, char *family, size_t size);
+
 /* Makes a generic or raw code select that core PMU of a hybrid CPU. */
 struct event_code pmu_specialise(const struct pmu *pmu, struct event_code code);
 
@@ -47,8 +52,18 @@ bool pmu_term_label(const char *term, char label[MAX_EVENT_LENGTH]);
 struct pmu_terms {
 	struct event_code code;	      /* its type is the PMU's, unless a term is a generic event */
 	char label[MAX_EVENT_LENGTH]; /* from name= */
+	char alias[MAX_EVENT_LENGTH]; /* the named event among them, if any */
 };
 
 /* Encodes "event=0x3c,edge" or "alias,name=x". The message does not name the event. */
 int pmu_parse_terms(const struct pmu *pmu, const char *text, struct pmu_terms *terms,
 		    struct ktally_error *error);
+
+/* What sysfs says about a named event's counts. */
+struct pmu_scale {
+	double factor; /* 1 if it has none, and NaN if that is garbled */
+	char unit[32]; /* may be empty */
+	bool snapshot; /* a level, which does not add up */
+};
+
+struct pmu_scale pmu_alias_scale(const struct pmu *pmu, const char *alias);
