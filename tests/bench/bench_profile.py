@@ -76,7 +76,8 @@ def memory(bench):
     """At ten times the rate, so that the buffer has been all round before the first reading."""
     short, long = (1, 2) if bench.quick else (5, 40)
     with Child(bench.program("spinner"), bench.cpu, long + 3) as spinner:
-        with bench.ktally("profile", "-e", "cpu-clock", "-F", 10 * RATE, "-p", spinner.pid) as ktally:
+        with bench.ktally("profile", "-e", "cpu-clock", "-F", 10 * RATE,
+                          "-p", spinner.pid) as ktally:
             time.sleep(short)
             early = peak_resident_bytes(ktally.pid)
             time.sleep(long - short)

@@ -104,7 +104,7 @@ Test(spe_packets, top_bytes_and_alignment)
 	struct decoded decoded;
 
 	put(0xb0, 0xc0ff800008001000);
-	memcpy(stream + stream_size, "\x23\0\x98\x98\x98\x98\x98", 7);
+	memcpy(stream + stream_size, (const uint8_t[]){0x23, 0, 0x98, 0x98, 0x98, 0x98, 0x98}, 7);
 	stream_size = 16;
 	put(0xb1, 0x8000000000400000);
 	put(0xb2, 0x5aff000012345678);
