@@ -133,3 +133,25 @@ Test(device_groups, scope_plots_sockets_beside_tasks)
 	cr_expect_eq(plotted_peak(plotted_curve(script, "socket 1")), 0);
 	cr_expect_gt(plotted_peak(plotted_curve(script, "sh")), 0);
 }
+
+Test(device_groups, memory_bandwidth_of_a_bluefield)
+{
+	json_object *report, *total;
+	struct child *card;
+	double expected;
+
+	if (access("/dev/fuse", R_OK | W_OK))
+		cr_skip_test("there is no /dev/fuse for the simulator");
+	sandbox_mkdir("card");
+	card = child_start("bluefield card");
+	cr_assert_str_eq(child_line(card, &card->out) ?: "", "ready");
+	report = run_report("devices --sysfs card dram_total -d 0.3");
+	expected = printed_real(printed_member(report, "total"), "dram_total_bw") / 1e6;
+	report = run_report("count --sysfs card -g MEM,CPU -- sleep 1");
+	total = printed_member(report, "total");
+	cr_expect_gt(expected, 0);
+	expect_between(llround(printed_real(total, "MEM.Total bandwidth [MB/s]")),
+		       llround(expected * 0.7), llround(expected * 1.3));
+	expect_equal(printed_count(report, "target=null"), 1);
+	cr_expect_gt(printed_total(report, "task-clock"), 0);
+}
