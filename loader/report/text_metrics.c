@@ -163,13 +163,13 @@ static size_t fill_part(struct part *part, struct text_table *table, size_t firs
 
 		column.width =
 			fold_title(title, &table->arena, title_in_group(&column, part->group),
-				   cell_width(grid, &column));
+				   larger(cell_width(grid, &column), width ? 0 : TITLE_ROOM));
 		used += column.width + GRID_GAP;
 		if (next > first &&
 		    ((width && used > width + GRID_GAP) ||
 		     strcmp(table->metric_groups[next] ?: "", part->group ?: "") != 0))
 			break;
-		column.title = column.brief_title = "";
+		column.title = column.brief_title = column.cells[0] = "";
 		grid->columns[grid->column_count++] = column;
 		part->title_lines = larger(part->title_lines, title->line_count);
 	}
