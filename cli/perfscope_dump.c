@@ -79,6 +79,18 @@ static void find_rows(const struct ktally_report *report, const struct ktally_ro
 			rows[row->keys[key].integer] = row;
 }
 
+/* Its values are in rows of no CPU, so a CPU without a row does not stand for 0. */
+static bool is_socket_wide(const struct ktally_report *report, size_t column)
+{
+	const struct ktally_row *row;
+
+	for (size_t i = 0; (row = ktally_report_row(report, i)); i++)
+		if (row->kind == KTALLY_ROW_PLAIN && ktally_report_key(report, 0) &&
+		    row->keys[0].type == KTALLY_NULL && row->values[column].type != KTALLY_NULL)
+			return true;
+	return false;
+}
+
 static void write_value(const struct ktally_value *value, FILE *to)
 {
 	if (value->type == KTALLY_INTEGER)
@@ -95,6 +107,7 @@ static void write_metric(const struct perfscope_dump *dump, const struct ktally_
 {
 	const struct ktally_row *total = ktally_report_total(report);
 	bool measured = !ktally_report_column(report, column)->unmeasured &&
+			!is_socket_wide(report, column) &&
 			(!rows || !total || total->values[column].type != KTALLY_NULL);
 
 	for (size_t i = 0; i < dump->cpu_count; i++) {

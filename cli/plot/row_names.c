@@ -196,7 +196,9 @@ void row_label(char label[STORE_TEXT_SIZE], const struct ktally_report *report,
 	for (size_t i = 0; row->kind == KTALLY_ROW_PLAIN && (key = ktally_report_key(report, i));
 	     i++) {
 		if (place) {
-			add_value(label, key->name, &row->keys[i]);
+			/* A socket is text only where the device has none. */
+			if (row->keys[i].type != KTALLY_TEXT || strcmp(key->name, "socket") != 0)
+				add_value(label, key->name, &row->keys[i]);
 		} else if (IS_AMONG(key->name, "cgroup", "container", "container_id", "pod",
 				    "namespace", "unit")) {
 			if (!has_workload)

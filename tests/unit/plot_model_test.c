@@ -340,3 +340,44 @@ Test(plot_model, memory_is_bounded_under_churn)
 	cr_expect_lt(find(feed.plot, 0, "steady")->points[0].seconds, 2000);
 	plot_free(feed.plot);
 }
+
+#define OF_FAMILY(family, name_, unit_, adds_)                                                     \
+	{                                                                                          \
+		.name = (name_), .unit = (unit_), .group = (family), .adds = (adds_)               \
+	}
+
+Test(plot_model, devices_have_a_panel_per_family)
+{
+	expect_panels("devices",
+		      COLUMNS(OF_FAMILY("energy", "energy_dram", "J", true),
+			      OF_FAMILY("energy", "power_dram", "W", false),
+			      OF_FAMILY("temperature", "temperature", "C", false),
+			      OF_FAMILY("temperature", "temperature_max", "C", false)),
+		      (struct plot_options){0},
+		      "energy|power_dram [W]|;temperature|temperature [C]|;");
+}
+
+Test(plot_model, sockets_have_curves_of_their_own_beside_the_limit)
+{
+	struct feed feed = {.kind = "count",
+			    .key = "container",
+			    .columns = COLUMNS(METRIC("CPU", "busy", "", "a/time", LEFT),
+					       METRIC("MEM", "read", "", "b/time", LEFT))};
+
+	feed_start(&feed, (struct plot_options){.max_rows = 1});
+	for (int i = 0; i < 3; i++) {
+		report_add_key(feed_report(&feed), "socket", true);
+		feed_row(&feed, "web", 5, NAN);
+		feed_row(&feed, "db", 1, NAN);
+		feed_row(&feed, NULL, NAN, 70)->keys[1] = value_integer(0);
+		if (i == 1)
+			feed_row(&feed, NULL, NAN, 9)->keys[1] = value_integer(1);
+		feed_interval(&feed, 1000);
+	}
+	cr_expect_eq(feed.plot->panels[0]->curve_count, 1);
+	cr_expect_eq(feed.plot->panels[1]->curve_count, 2);
+	expect_points(feed.plot, 0, "web", "1:5 2:5 3:5");
+	expect_points(feed.plot, 1, "socket 0", "1:70 2:70 3:70");
+	expect_points(feed.plot, 1, "socket 1", "2:9 3:nan");
+	plot_free(feed.plot);
+}
