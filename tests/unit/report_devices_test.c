@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "report/report.h"
-#include "tool.h"
+#include "support/tool.h"
 
 static struct ktally_report *report;
 static char *output;
@@ -57,7 +57,7 @@ static void render(uint64_t top)
 
 	FILE *stream = open_memstream(&output, &size);
 
-	cr_assert_eq(ktally_writer_open(&options, stream, &writer, &error), 0);
+	cr_assert_eq(ktally_writer_open(stream, &options, &writer, &error), 0);
 	cr_assert_eq(ktally_write(writer, report, &error), 0);
 	ktally_writer_close(writer);
 	fclose(stream);
