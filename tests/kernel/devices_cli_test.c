@@ -23,6 +23,7 @@ static void set_up(void)
 	put(ZONE, "name", "package-0");
 	put(ZONE, "energy_uj", "1000000");
 	put(ZONE, "max_energy_range_uj", "262143328850");
+	put(CPUS, "possible", "0");
 	put(CPUS, "online", "0");
 	put(CPUS "/cpu0/topology", "physical_package_id", "0");
 	put(CPUS "/cpu0/topology", "core_id", "0");
