@@ -21,6 +21,7 @@ struct block {
 	double counts[MAX_COUNTERS]; /* not cut to 32 bits */
 	int64_t counted_ns;	     /* the counts are as of then */
 	int64_t enabled_ns;
+	int64_t stopped_ns;
 	int64_t read_ns;
 };
 
