@@ -9,6 +9,7 @@ from harness import Child, require
 
 BLOCKS = 18
 SCRIPT_SECONDS = BLOCKS  # by its design, a window of 1 s for each; it is not run
+MOMENTS = "started", "stopped", "last read"
 
 
 def spread_ms(times_ns):
@@ -35,13 +36,13 @@ def run(bench):
             rates = json.loads(text)["pmc_res_bw"]
             require(sum(map(len, rates.values())) == BLOCKS, "the report lacks a block")
             times = [line.split() for line in output_of("cat", f"{sysfs}/times").splitlines()]
-            yield "enabled", spread_ms([int(enabled) for _, enabled, _ in times])
-            yield "read", spread_ms([int(read) for _, _, read in times])
+            for column, moment in enumerate(MOMENTS, 1):
+                yield moment, spread_ms([int(block[column]) for block in times])
 
         figures = bench.rounds(one_round, most=5, seconds=6)
     wall = figures["wall"]
     bench.judge(f"One-second report of {BLOCKS} simulated blocks", f"{wall:.2f} s", "under 1.2 s",
                 wall < 1.2)
     bench.note("The vendor's script, by its design (not run)", f"at least {SCRIPT_SECONDS} s")
-    bench.note("Skew of first and last block, when last enabled", f"{figures['enabled']:.1f} ms")
-    bench.note("Skew of first and last block, when last read", f"{figures['read']:.1f} ms")
+    for moment in MOMENTS:
+        bench.note(f"Skew of first and last block, when {moment}", f"{figures[moment]:.1f} ms")

@@ -63,7 +63,7 @@ Test(devices_simulator, counts_known_traffic_and_its_clock)
 			     hex("clock_measure/REFERENCE_WINDOW_WIDTH_PLL_N1"),
 		     MSS_MHZ * 100L);
 	expect_equal(put("clock_measure/FMON_CLK_LAST_COUNT_PLL_N1", "0"), EINVAL);
-	expect_contains(sandbox_read(SIMULATED_SYSFS "/times"), "llt1 0 0\n");
+	expect_contains(sandbox_read(SIMULATED_SYSFS "/times"), "llt1 0 0 0\n");
 	cr_expect(!strstr(sandbox_read(SIMULATED_SYSFS "/times"), "llt2 0"));
 }
 

@@ -127,9 +127,9 @@ static int show_times(const struct chip *chip, char *page)
 	int length = 0;
 
 	for (const struct block *b = chip->blocks; b < chip->blocks + chip->block_count; b++)
-		length +=
-			snprintf(page + length, PAGE_BYTES - length, "%s %" PRId64 " %" PRId64 "\n",
-				 b->name, b->enabled_ns, b->read_ns);
+		length += snprintf(page + length, PAGE_BYTES - length,
+				   "%s %" PRId64 " %" PRId64 " %" PRId64 "\n", b->name,
+				   b->enabled_ns, b->stopped_ns, b->read_ns);
 	return length;
 }
 
@@ -228,6 +228,8 @@ static int store_enable(struct block *block, const char *text)
 
 	if (!on && !off)
 		return -EINVAL;
+	if (block->enabled && off)
+		block->stopped_ns = block->counted_ns;
 	block->enabled = on;
 	if (on) {
 		memset(block->counts, 0, sizeof(block->counts));

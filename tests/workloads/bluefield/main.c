@@ -19,8 +19,8 @@
  *   vanished=    opening fails with ENOENT, and what is open with ENODEV
  *   healthy=     none of these
  *
- * DIRECTORY/times has a line per block: its name, when it was last enabled, and when one of its
- * counters was last read, in nanoseconds of CLOCK_MONOTONIC, or 0 for never.
+ * DIRECTORY/times has a line per block: its name, when it was last enabled, last stopped, and last
+ * had a counter read, in nanoseconds of CLOCK_MONOTONIC, or 0 for never.
  */
 #include "tree.h"
 
