@@ -70,6 +70,8 @@ static int list_other(const struct list_settings *settings, struct ktally_report
 		return complain(STATUS_USAGE, "-p and --returns are for ktally list functions");
 	if (!strcasecmp(what, "devices"))
 		return list_devices(request, pattern, report);
+	if (request->sysfs)
+		return complain(STATUS_USAGE, "--sysfs is for ktally list devices");
 	if (!strcasecmp(what, "groups") && names_one_group(pattern))
 		return ktally_list_group(pattern, report, &error) ? complain_library(&error) : 0;
 	return ktally_list(what, pattern, report, &error) ? complain_library(&error) : 0;

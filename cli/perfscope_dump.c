@@ -44,6 +44,57 @@ static int read_remote_cpus(struct perfscope_dump *dump, const char *cpus)
 			       cpus);
 }
 
+/* `key_count` if there is none. */
+static size_t find_key(const struct ktally_report *report, const char *name)
+{
+	const struct ktally_column *column;
+	size_t key = 0;
+
+	while ((column = ktally_report_key(report, key)) && strcmp(column->name, name) != 0)
+		key++;
+	return key;
+}
+
+/* The plain row in which that key has that number, or NULL. */
+static const struct ktally_row *find_row(const struct ktally_report *report, const char *name,
+					 int number)
+{
+	size_t key = find_key(report, name);
+	const struct ktally_row *row;
+
+	for (size_t i = 0; ktally_report_key(report, key) && (row = ktally_report_row(report, i));
+	     i++)
+		if (row->kind == KTALLY_ROW_PLAIN && row->keys[key].type == KTALLY_INTEGER &&
+		    row->keys[key].integer == number)
+			return row;
+	return NULL;
+}
+
+static int find_sockets(struct perfscope_dump *dump)
+{
+	struct ktally_report *topology;
+	struct ktally_error error;
+	size_t column = 0;
+
+	dump->sockets = calloc(dump->cpu_count + 1, sizeof(int));
+	if (!dump->sockets)
+		return complain_memory();
+	if (ktally_list("topology", NULL, &topology, &error))
+		return complain_library(&error);
+	while (strcmp(ktally_report_column(topology, column)->name, "socket") != 0)
+		column++;
+	for (size_t i = 0; i < dump->cpu_count; i++) {
+		const struct ktally_row *row = find_row(topology, "cpu", dump->cpus[i]);
+
+		dump->sockets[i] = row ? (int)row->values[column].integer : 0;
+		for (size_t earlier = 0; earlier < i; earlier++)
+			if (dump->sockets[earlier] == dump->sockets[i])
+				dump->sockets[i] = -1;
+	}
+	ktally_report_free(topology);
+	return 0;
+}
+
 int perfscope_dump_init(struct perfscope_dump *dump, const char *cpus, bool remote)
 {
 	struct ktally_error error;
@@ -56,24 +107,23 @@ int perfscope_dump_init(struct perfscope_dump *dump, const char *cpus, bool remo
 	if (count < 0)
 		return complain_library(&error);
 	dump->cpu_count = (size_t)count;
-	return 0;
+	return find_sockets(dump);
 }
 
 void perfscope_dump_free(struct perfscope_dump *dump)
 {
 	free(dump->cpus);
+	free(dump->sockets);
 }
 
 /* `rows` has MAX_CPUS entries. Without a plain row, a CPU ran none of the target's tasks. */
 static void find_rows(const struct ktally_report *report, const struct ktally_row **rows)
 {
-	const struct ktally_column *column;
+	size_t key = find_key(report, "cpu");
 	const struct ktally_row *row;
-	size_t key = 0;
 
-	while ((column = ktally_report_key(report, key)) && strcmp(column->name, "cpu") != 0)
-		key++;
-	for (size_t i = 0; column && (row = ktally_report_row(report, i)); i++)
+	for (size_t i = 0; ktally_report_key(report, key) && (row = ktally_report_row(report, i));
+	     i++)
 		if (row->kind == KTALLY_ROW_PLAIN && row->keys[key].type == KTALLY_INTEGER &&
 		    (uint64_t)row->keys[key].integer < MAX_CPUS)
 			rows[row->keys[key].integer] = row;
@@ -82,11 +132,12 @@ static void find_rows(const struct ktally_report *report, const struct ktally_ro
 /* Its values are in rows of no CPU, so a CPU without a row does not stand for 0. */
 static bool is_socket_wide(const struct ktally_report *report, size_t column)
 {
+	size_t cpu = find_key(report, "cpu");
 	const struct ktally_row *row;
 
 	for (size_t i = 0; (row = ktally_report_row(report, i)); i++)
-		if (row->kind == KTALLY_ROW_PLAIN && ktally_report_key(report, 0) &&
-		    row->keys[0].type == KTALLY_NULL && row->values[column].type != KTALLY_NULL)
+		if (row->kind == KTALLY_ROW_PLAIN && row->values[column].type != KTALLY_NULL &&
+		    (!ktally_report_key(report, cpu) || row->keys[cpu].type == KTALLY_NULL))
 			return true;
 	return false;
 }
@@ -106,17 +157,21 @@ static void write_metric(const struct perfscope_dump *dump, const struct ktally_
 			 size_t column, const struct ktally_row *const *rows, FILE *to)
 {
 	const struct ktally_row *total = ktally_report_total(report);
+	bool socket_wide = is_socket_wide(report, column);
 	bool measured = !ktally_report_column(report, column)->unmeasured &&
-			!is_socket_wide(report, column) &&
+			(!socket_wide || dump->sockets) &&
 			(!rows || !total || total->values[column].type != KTALLY_NULL);
 
 	for (size_t i = 0; i < dump->cpu_count; i++) {
-		const struct ktally_row *row = rows ? rows[dump->cpus[i]] : NULL;
+		const struct ktally_row *row = rows && !socket_wide ? rows[dump->cpus[i]] : NULL;
+		bool leads_socket = rows && socket_wide && measured && dump->sockets[i] >= 0;
 
+		if (leads_socket)
+			row = find_row(report, "socket", dump->sockets[i]);
 		if (row)
 			write_value(&row->values[column], to);
 		else
-			fputs(measured ? " 0" : " nan", to);
+			fputs(measured && !leads_socket ? " 0" : " nan", to);
 	}
 }
 

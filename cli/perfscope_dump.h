@@ -7,6 +7,7 @@
 struct perfscope_dump {
 	int *cpus; /* in the order typed */
 	size_t cpu_count;
+	int *sockets;	  /* at each socket's first CPU its id, else -1; NULL for another host */
 	bool as_comments; /* for gnuplot, which reads the same stream */
 	bool started;
 	int64_t start_ns;

@@ -98,6 +98,21 @@ Test(device_groups, temperature_is_of_the_cpus_if_they_have_sensors)
 	expect_real(printed_member(report, "total"), "Temperature [C]", 65);
 }
 
+Test(device_groups, perfscope_dumps_a_socket_at_its_first_cpu)
+{
+	const char *dump;
+
+	need_two_cpus();
+	add_sensor(0, "coretemp", "Package id 0", 40);
+	add_sensor(1, "coretemp", "Package id 1", 40);
+	dump = child_output(
+		"ktally perfscope --sysfs sys --command-only -d -g TEMP -t 50ms -c %d,%d "
+		"sleep 0.2",
+		sandbox.first_cpu, sandbox.last_cpu);
+	/* The two CPUs may be on one socket or on two. */
+	cr_expect(strstr(dump, " 40 0\n") || strstr(dump, " 40 40\n"), "%s", dump);
+}
+
 Test(device_groups, likwids_names_are_read_and_timed_by_the_clock_in_syscalls)
 {
 	struct run *run;
