@@ -125,7 +125,7 @@ static int die_of(struct survey *survey, const struct chip *chip)
 static void place_chip(struct survey *survey, struct chip *chip)
 {
 	int count = chips_named(survey, chip->name), die = die_of(survey, chip);
-	int per_socket = survey->sockets && count > survey->sockets ? count / survey->sockets : 1;
+	int per_socket = (survey->sockets ? count / survey->sockets : 0) ?: 1;
 
 	chip->socket = die < 0 ? -1 : die / per_socket;
 	chip->ambiguous = count > 1 && (die < 0 || per_socket > 1);

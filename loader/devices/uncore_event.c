@@ -119,7 +119,8 @@ static int add_instances(struct request *request, const struct pmu_set *pmus, co
 {
 	struct ktally_error first = {0}, later;
 
-	for (const struct pmu *pmu = pmus->items; pmu && pmu < pmus->items + pmus->count; pmu++) {
+	for (size_t i = 0; i < pmus->count; i++) {
+		const struct pmu *pmu = &pmus->items[i];
 		struct pmu_terms terms;
 		int err;
 

@@ -15,9 +15,9 @@
 /* Something that a formula reads. The first are those of enum group_input, the rest columns. */
 struct metric_source {
 	struct ktally_column column; /* of the meter's own, only the name and the group */
-	bool added;		     /* the set adds this column, and not the meter */
 	const char *device; /* the quantity or "pmu/event/" that a device gives it, or NULL */
 	bool reads_device;  /* is that, or a metric that depends on one */
+	bool added;	    /* the set adds this column, and not the meter */
 	const struct formula *formula;
 	const size_t *reads; /* the source of each of the formula's inputs */
 	size_t index;	     /* among a report's columns */

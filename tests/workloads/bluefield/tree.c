@@ -18,10 +18,10 @@
 #define WRITABLE (S_IFREG | 0644)
 
 struct node {
-	char path[128];
-	mode_t mode;
 	struct attribute attribute;
+	mode_t mode;
 	enum fault fault;
+	char path[128];
 };
 
 /* As in sysfs, a read from the start takes a new text, and later ones go on with it. */
