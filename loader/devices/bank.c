@@ -66,6 +66,9 @@ int bank_init(struct bank *bank, const char *metrics, bool has_events, struct kt
 	char typed[NEAREST_MAX_LENGTH];
 	int err = 0;
 
+	if (metrics && !metrics[strspn(metrics, ", \t")])
+		return fail(error, EINVAL,
+			    "the metric's name is empty; leave it out to measure all there are");
 	for (size_t i = 0; i < QUANTITY_COUNT; i++)
 		if (!add_shelf(bank, &quantities[i],
 			       metrics || has_events ? DEMAND_NONE : DEMAND_ANY))

@@ -26,6 +26,9 @@ static bool is_taken(const struct board *board, const char *name)
 	for (size_t i = 0; i < bank->shelf_count; i++) {
 		const struct quantity *quantity = bank->shelves[i]->quantity;
 
+		/* Its own rate would have that name. */
+		if (!strcmp(text_after(quantity->name, name) ?: "", "_rate"))
+			return true;
 		if (!strcmp(name, quantity->name) || !strcmp(name, quantity->rate_name ?: ""))
 			return true;
 	}
@@ -38,9 +41,9 @@ static int add_quantity(struct request *request, const char *name, struct pmu_sc
 	const char *unit = scale.unit[0] ? scale.unit : scale.factor == 1 ? "count" : "units";
 
 	if (is_taken(request->board, name))
-		return fail(
-			request->error, EINVAL,
-			"there is a metric called \"%.200s\" already; choose another name=", name);
+		return fail(request->error, EINVAL,
+			    "\"%.200s\" or its rate names a metric already; choose another name=",
+			    name);
 	request->quantity =
 		board_add_quantity(request->board, name, strcmp(unit, "Joules") ? unit : "J");
 	return request->quantity ? 0 : fail_memory(request->error);

@@ -7,6 +7,9 @@
 
 static const char *family_of(const struct ktally_column *column)
 {
+	/* Misses come from other blocks, and beside the rest their rates do not fit 80 columns. */
+	if (!strcmp(column->group ?: "", "cache") && strstr(column->name, "_miss"))
+		return "cache misses";
 	return column->group ?: "other";
 }
 

@@ -75,6 +75,7 @@ Test(devices_cli, bad_usage_is_explained)
 	run_expect_refusal(2, "belong to no task", "ktally " DEVICES "-a");
 	run_expect_refusal(2, "belong to no task", "ktally " DEVICES "--by container");
 	run_expect_refusal(2, "temperature", "ktally " DEVICES "temperatur");
+	run_expect_refusal(2, "name is empty", "ktally " DEVICES ",");
 	run_expect_refusal(2, "cannot sort", "ktally " DEVICES "--sort nothing");
 	run_expect_refusal(2, "\"devices\"", "ktally list device");
 }
