@@ -32,7 +32,10 @@ void cell_add_amount(struct cell *cell, double amount, double seconds, double co
 
 void cell_add_ratio(struct cell *cell, double numerator, double denominator, double coverage)
 {
-	add_sample(cell, numerator, denominator, coverage, 1);
+	/* Scaled, so that a place with fewer turns on a counter does not weigh less. */
+	double scale = coverage > 0 ? 1 / coverage : 1;
+
+	add_sample(cell, numerator * scale, denominator * scale, coverage, 1);
 }
 
 void cell_add_level(struct cell *cell, double level)

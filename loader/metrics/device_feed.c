@@ -9,12 +9,27 @@
 #define SOCKET "socket"
 #define NO_SOCKET "none" /* a null would look like the row of the tasks that lack a key */
 
+static bool is_name(const char *known, const char *name, size_t length)
+{
+	return known && !strncasecmp(name, known, length) && !known[length];
+}
+
 const struct quantity *device_quantity(const char *name, size_t length)
 {
 	for (size_t i = 0; i < QUANTITY_COUNT; i++)
-		if (!strncasecmp(name, quantities[i].name, length) && !quantities[i].name[length])
+		if (is_name(quantities[i].name, name, length) ||
+		    is_name(quantities[i].rate_name, name, length))
 			return &quantities[i];
 	return NULL;
+}
+
+const char *device_column(const char *name, size_t length)
+{
+	const struct quantity *quantity = device_quantity(name, length);
+
+	if (!quantity)
+		return NULL;
+	return is_name(quantity->name, name, length) ? quantity->name : quantity->rate_name;
 }
 
 static bool is_event(const char *name)
@@ -26,6 +41,7 @@ const char *device_why_absent(const char *name, const char *sysfs, struct arena 
 {
 	struct ktally_options options = {.size = sizeof(options), .sysfs = sysfs};
 	struct ktally_devices_options wanted = {.size = sizeof(wanted)};
+	const struct quantity *quantity = device_quantity(name, strlen(name));
 	struct ktally_report *listing;
 	struct ktally_error error;
 	const char *reason = NULL;
@@ -38,7 +54,8 @@ const char *device_why_absent(const char *name, const char *sysfs, struct arena 
 	for (size_t i = 0; column < listing->column_count && i < listing->row_count; i++) {
 		const struct report_row *row = listing->rows[i];
 
-		if (!strcmp(row->keys[0].text, name) && row->values[column].type == KTALLY_TEXT)
+		if (!strcmp(row->keys[0].text, quantity ? quantity->name : name) &&
+		    row->values[column].type == KTALLY_TEXT)
 			reason = arena_format(arena, "%s (see \"ktally list devices\")",
 					      row->values[column].text);
 	}

@@ -9,8 +9,10 @@
 
 struct metric_set;
 
-/* The quantity of that name, in any case, or NULL. */
+/* The quantity that has, or whose rate has, that name in any case; or NULL. */
 const struct quantity *device_quantity(const char *name, size_t length);
+/* That name as a report of devices spells it. */
+const char *device_column(const char *name, size_t length);
 /* Why a quantity or a "pmu/event/" cannot be measured, in the arena, or NULL. */
 const char *device_why_absent(const char *name, const char *sysfs, struct arena *arena);
 

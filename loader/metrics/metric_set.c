@@ -124,9 +124,10 @@ int builder_add_device(struct set_builder *builder, const char *device, struct k
 				    .added = true,
 				    .reads_device = true,
 				    .device = arena_copy(&builder->set->arena, device)};
+	bool is_rate = quantity && strcmp(device, quantity->name) != 0;
 
-	fed.column.unit = quantity ? quantity->unit : "count";
-	fed.column.adds = !quantity || quantity->kind == KIND_AMOUNT;
+	fed.column.unit = is_rate ? quantity->rate_unit : quantity ? quantity->unit : "count";
+	fed.column.adds = !is_rate && (!quantity || quantity->kind == KIND_AMOUNT);
 	return builder_add(builder, fed, source);
 }
 

@@ -91,16 +91,16 @@ static void match_device(struct lookup *lookup, const char *text, bool quoted, s
 {
 	struct set_builder *builder = lookup->builder;
 	size_t start = strlen(DEVICE_PREFIX), end = start;
-	const struct quantity *quantity;
+	const char *name;
 	struct ktally_column column = {0};
 
 	while (continues_name(text[end]))
 		end++;
-	quantity = device_quantity(text + start, end - start);
-	if (!quantity || end <= best->length || (quoted && text[end]))
+	name = device_column(text + start, end - start);
+	if (!name || end <= best->length || (quoted && text[end]))
 		return;
-	column.name = arena_format(&builder->set->arena, DEVICE_PREFIX "%s", quantity->name);
-	if (builder_add_device(builder, quantity->name, column, &best->source))
+	column.name = arena_format(&builder->set->arena, DEVICE_PREFIX "%s", name);
+	if (builder_add_device(builder, name, column, &best->source))
 		fail_memory(&lookup->failure);
 	else
 		best->length = end;

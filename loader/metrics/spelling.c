@@ -67,12 +67,12 @@ static void mark_socket_wide(struct speller *speller, bool known)
 
 static void spell_quantity(struct speller *speller, const char *name)
 {
-	const struct quantity *quantity = device_quantity(name, strlen(name));
+	const char *column = device_column(name, strlen(name));
 	struct nearest nearest = {.typed = name};
 
 	mark_socket_wide(speller, true);
-	if (quantity) {
-		append(speller, "%s", quantity->name);
+	if (column) {
+		append(speller, "%s", column);
 		return;
 	}
 	for (size_t i = 0; i < QUANTITY_COUNT; i++)

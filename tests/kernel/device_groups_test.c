@@ -166,7 +166,7 @@ Test(device_groups, memory_bandwidth_of_a_bluefield)
 	total = printed_member(report, "total");
 	cr_expect_gt(expected, 0);
 	expect_between(llround(printed_real(total, "MEM.Total bandwidth [MB/s]")),
-		       llround(expected * 0.7), llround(expected * 1.3));
+		       llround(expected * 0.9), llround(expected * 1.1));
 	expect_equal(printed_count(report, "target=null"), 1);
 	cr_expect_gt(printed_total(report, "task-clock"), 0);
 }

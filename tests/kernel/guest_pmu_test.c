@@ -316,7 +316,8 @@ Test(guest_pmu, metric_groups_take_turns_and_one_too_big_is_split)
 	for (const char *group = "AB"; *group; group++) {
 		const char *ratio = sandbox_text("%c.Ratio", *group);
 
-		cr_expect_float_eq(printed_real(total, ratio), 1, 1e-6);
+		/* Each counter is read, and so scaled, at an instant of its own. */
+		cr_expect_float_eq(printed_real(total, ratio), 1, 1e-3);
 		cr_expect_float_eq(printed_coverage(total, ratio), 0.5, 0.1);
 		cr_expect_float_eq(printed_real(total, sandbox_text("%c.First", *group)), 2e8, 1e7);
 	}

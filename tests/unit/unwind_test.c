@@ -14,6 +14,7 @@
 
 #ifdef __aarch64__
 #define NATIVE MACHINE_ARM64
+#define ON_X86 false
 enum {
 	FRAME = 29,
 	LINK = 30,
@@ -21,6 +22,7 @@ enum {
 };
 #else
 #define NATIVE MACHINE_X86_64
+#define ON_X86 true
 enum {
 	FRAME = 6,
 	STACK = 7
@@ -159,7 +161,7 @@ static struct user_stack chained(void)
 	struct user_stack stack = {NATIVE, chain, 1, {fresh_return_address()}, NULL, true};
 	uint64_t record[2] = {copy.registers[FRAME]};
 
-	if (NATIVE == MACHINE_X86_64)
+	if (ON_X86)
 		memcpy(stack.callers, stack_bytes, sizeof(stack.callers));
 	chain[0] = copy.pc;
 	while (stack.chain_depth < 127 &&
@@ -206,7 +208,7 @@ static bool advance(void)
 	struct call before = {copy.pc, copy.registers[STACK]};
 	int stop = resume(PTRACE_SINGLESTEP, 0);
 	const struct call *last = &calls[call_count - 1];
-	uint64_t back, pushed = NATIVE == MACHINE_X86_64 ? 8 : 0;
+	uint64_t back, pushed = ON_X86 ? 8 : 0;
 
 	if (stop == SIGUSR1) {
 		capture();
@@ -358,7 +360,7 @@ Test(unwind, doubts_frame_pointers_that_it_cannot_see)
 	run("printf 'int puts(); int bare(void) { return puts(\"\") + 1; }' >bare.c && "
 	    "gcc -O2 -fomit-frame-pointer -c bare.c");
 	cr_assert(!keeps_frames("-fno-omit-frame-pointer bare.o"));
-	if (NATIVE == MACHINE_X86_64)
+	if (ON_X86)
 		cr_assert(!keeps_frames("-fno-omit-frame-pointer -static"));
 }
 
