@@ -5,9 +5,11 @@
 
 #include "split.h"
 
+/* The trap keeps the address of a sample inside exit from being that of the next function. */
 #ifdef __aarch64__
 __asm__(".text; .globl _start; .type _start, %function\n"
 	"_start: .cfi_startproc; .cfi_undefined x30; mov x29, #0; bl main; mov x8, #94; svc #0\n"
+	"brk #0\n"
 	".cfi_endproc; .size _start, . - _start");
 
 static void read_clock(long clock, struct timespec *time)
@@ -21,7 +23,7 @@ static void read_clock(long clock, struct timespec *time)
 #else
 __asm__(".text; .globl _start; .type _start, @function\n"
 	"_start: .cfi_startproc; .cfi_undefined rip; xor %ebp, %ebp; call main\n"
-	"mov %eax, %edi; mov $231, %eax; syscall; .cfi_endproc; .size _start, . - _start");
+	"mov %eax, %edi; mov $231, %eax; syscall; ud2; .cfi_endproc; .size _start, . - _start");
 
 static void read_clock(long clock, struct timespec *time)
 {
