@@ -10,17 +10,22 @@
 #define MOST_INFLATION 64
 #define ANY_INFLATION_BYTES ((uint64_t)4 << 20)
 
+/* Where libdw finds other sections by name than we do, it reads what we have not checked. */
 static bool has_same_names(Elf *elf, const struct image *image)
 {
 	size_t index = image->header.e_shstrndx;
+	const Elf64_Shdr *table = &image->sections[index];
 	const Elf_Data *names;
 
-	/* libelf would inflate them, and so see other names than we do. */
-	if (image->sections[index].sh_flags & SHF_COMPRESSED)
+	/* It skips the first section, inflates names, and takes them from a string table alone. */
+	if (!index || image_section_name(image, &image->sections[0])[0] ||
+	    (table->sh_flags & SHF_COMPRESSED) || table->sh_type != SHT_STRTAB)
 		return false;
 	names = elf_rawdata(elf_getscn(elf, index), NULL);
-	return names && names->d_buf && names->d_size == image->section_names.size &&
-	       !memcmp(names->d_buf, image->section_names.data, names->d_size);
+	return names && names->d_buf && names->d_size &&
+	       names->d_size == image->section_names.size &&
+	       !memcmp(names->d_buf, image->section_names.data, names->d_size) &&
+	       !image->section_names.data[names->d_size - 1];
 }
 
 static bool has_same_headers(Elf *elf, const struct image *image)
