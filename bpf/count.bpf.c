@@ -78,7 +78,7 @@ static __noinline __u32 find_cell(struct count_cpu *cpu, __u32 index)
 
 static __always_inline void claim_cell(struct count_cpu *cpu, __u64 now)
 {
-	__u32 index = spread(owner_hash(&cpu->owner), COUNT_CELL_BITS),
+	__u32 index = spread(owner_hash(&cpu->owner), table.cell_bits),
 	      first = cpu->control.first_cell;
 	struct count_cell *cell = cell_at(first + index);
 

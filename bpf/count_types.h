@@ -15,8 +15,6 @@ enum count_word {
 	FIXED_WORDS,
 };
 
-#define COUNT_CELL_BITS 7
-
 /* What --waits keeps per task. */
 struct wait {
 	__u64 since_ns;	      /* 0 when not waiting */

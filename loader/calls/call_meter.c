@@ -9,7 +9,7 @@
 #define RANGES_PER_ROW 8
 #define MOST_CELL_BITS 9
 #define LEAST_CELL_BITS 5
-#define CELL_BUDGET_BYTES ((size_t)12 << 20) /* for all CPUs together */
+#define CELL_BUDGET_BYTES ((size_t)12 << 20)
 #define RING_BYTES ((size_t)64 << 20)
 #define SLOW_CALLS_RING_BYTES ((size_t)8 << 20)
 #define SLOW_NS 100000
@@ -384,14 +384,11 @@ void call_meter_configure(struct call_meter *meter, struct call_meter_memory mem
 			      meter->settings.extra_words * sizeof(__u64),
 		.capacity = target->max_rows * RANGES_PER_ROW,
 		.cell_bits = MOST_CELL_BITS,
+		.least_cell_bits = LEAST_CELL_BITS,
+		.cell_budget = CELL_BUDGET_BYTES,
 		.overflow_cells = CALL_OVERFLOW_CELLS,
 	};
-	size_t cell_bytes =
-		2 * (size_t)target->topology.cpu_count * (shape.key_room + shape.value_size);
 
-	while (shape.cell_bits > LEAST_CELL_BITS &&
-	       cell_bytes << shape.cell_bits > CELL_BUDGET_BYTES)
-		shape.cell_bits--;
 	bpf_meter_configure(&meter->bpf, memory.common, shape, task_size);
 	*memory.calls = meter->settings;
 	memory.shared->until_ns = 1;

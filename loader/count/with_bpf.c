@@ -14,6 +14,9 @@
 #include "count_probed.skel.h"
 
 #define NEEDS_COUNTER FIXED_WORDS
+#define MOST_CELL_BITS 10
+#define LEAST_CELL_BITS 7
+#define CELL_BUDGET_BYTES ((size_t)4 << 20) /* each read looks at every cell of one half */
 
 struct count_meter {
 	struct bpf_meter bpf;
@@ -210,7 +213,9 @@ static void configure(struct count_meter *meter)
 		.key_size = sizeof(struct owner),
 		.value_size = offsetof(struct count_sums, words[FIXED_WORDS]) + counter_bytes,
 		.capacity = meter->bpf.meter.target.max_rows,
-		.cell_bits = COUNT_CELL_BITS,
+		.cell_bits = MOST_CELL_BITS,
+		.least_cell_bits = LEAST_CELL_BITS,
+		.cell_budget = CELL_BUDGET_BYTES,
 		.overflow_cells = 1,
 	};
 

@@ -48,8 +48,11 @@ void table_configure(struct table *table, struct programs *programs, struct tabl
 	shape.cpu_state_size = (shape.cpu_state_size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
 	table->shape = shape;
 	table->programs = programs;
+	while (table->shape.cell_bits > shape.least_cell_bits &&
+	       cell_count(table) * cell_size(table) > shape.cell_budget)
+		table->shape.cell_bits--;
 	settings->capacity = (__u32)shape.capacity;
-	settings->cell_bits = shape.cell_bits;
+	settings->cell_bits = table->shape.cell_bits;
 	settings->cells_per_half = (__u32)cells_per_half(table);
 	table->control = bpf_object__find_program_by_name(programs->object, "table_control");
 	shape_map(table, "cpu_states", shape.cpu_state_size, (size_t)shape.cpu_count);

@@ -12,8 +12,10 @@ struct table_shape {
 	size_t key_room; /* the key's place in a cell */
 	size_t key_size; /* how much of that is in use */
 	size_t value_size;
-	size_t capacity; /* of each shared half */
-	unsigned int cell_bits;
+	size_t capacity;	/* of each shared half */
+	unsigned int cell_bits; /* fewer are taken, down to the least, to keep within the budget */
+	unsigned int least_cell_bits;
+	size_t cell_budget; /* in bytes, for all CPUs together */
 	size_t overflow_cells;
 	int cpu_count;
 };

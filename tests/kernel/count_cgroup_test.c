@@ -218,3 +218,31 @@ Test(count_cgroup, thousand_cgroups_take_no_more_descriptors_than_one)
 		wrong += printed_sum(report, CALLS, "cgroup=$CG/jobs/%d", job) != 1 + job % 7;
 	expect_equal(wrong, 0);
 }
+
+/* More owners than a CPU has cells, and nobody to read meanwhile, so most are evicted twice. */
+Test(count_cgroup, evicted_cells_lose_nothing)
+{
+	const int jobs = 2500;
+	struct child *actor =
+		actor_start("pin %d join %s", sandbox.last_cpu, sandbox_cgroup("jobs/0"));
+	json_object *report, *row;
+	struct run *run;
+	int right = 0;
+
+	for (int job = 1; job < jobs; job++)
+		sandbox_cgroup("jobs/%d", job);
+	run = run_start("count --cgroup $CG/jobs --by cgroup -e " CALLS);
+	kill(run->child->pid, SIGSTOP);
+	for (int visit = 0; visit < 2 * jobs; visit++) {
+		actor_send(actor, "join jobs/%d calls %d", visit % jobs, 1 + visit % jobs % 7);
+		actor_await(actor);
+	}
+	kill(run->child->pid, SIGCONT);
+	report = run_stop(run);
+	for (size_t i = 0; (row = printed_row_at(report, i)); i++) {
+		long job = strtol(strrchr(printed_key(row, "cgroup"), '/') + 1, NULL, 10);
+
+		right += printed_value(row, CALLS) == 2 * (1 + job % 7);
+	}
+	expect_equal(right, jobs);
+}
