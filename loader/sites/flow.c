@@ -108,6 +108,14 @@ bool flow_leaves(const struct flow *flow, const struct step *step)
 	return step->is.control == CONTROL_RETURN;
 }
 
+static bool overlaps_a_part(const struct flow *flow, struct code_range range)
+{
+	for (size_t i = 0; i < flow->part_count; i++)
+		if (range_holds(range, flow->parts[i].range.start))
+			return true;
+	return flow_holds(flow, range.start);
+}
+
 static int add_part(struct flow *flow, struct code_range range)
 {
 	struct part part = {.range = range, .first = flow->step_count};
@@ -116,6 +124,10 @@ static int add_part(struct flow *flow, struct code_range range)
 
 	if (flow->part_count == FLOW_MAX_PARTS) {
 		flow->problem = "it is split into too many parts";
+		return 0;
+	}
+	if (overlaps_a_part(flow, range)) {
+		flow->problem = "its symbol's size overlaps its cold part";
 		return 0;
 	}
 	while (flow_decode(flow->binary, range, &offset, &instruction)) {
