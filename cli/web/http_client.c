@@ -90,9 +90,11 @@ static int take_socket(struct http_server *server, struct http_client *client)
 	setsockopt(client->fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){MAX_UNSENT_BYTES},
 		   sizeof(int));
 	/* The library closes the socket, also when this fails. */
-	return server->mhd.add_connection(client->daemon, client->fd, &client->peer.any, size)
-		       ? 0
-		       : ENOMEM;
+	if (!server->mhd.add_connection(client->daemon, client->fd, &client->peer.any, size))
+		return ENOMEM;
+	/* From version 1.0 on, it only queues the socket, and watches it after its next run. */
+	client->ready = true;
+	return 0;
 }
 
 int http_client_accept(struct http_server *server, struct http_client *client)
