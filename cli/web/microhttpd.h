@@ -10,7 +10,8 @@
 		each(get_connection_info) each(lookup_connection_value)                            \
 			each(create_response_from_buffer) each(add_response_header)                \
 				each(queue_response) each(destroy_response) each(add_connection)   \
-					each(basic_auth_get_username_password) each(free)
+					each(basic_auth_get_username_password) each(free)          \
+						each(set_panic_func)
 
 #define TLS_FUNCTIONS(each)                                                                        \
 	each(certificate_allocate_credentials) each(certificate_free_credentials)                  \
