@@ -22,7 +22,7 @@ struct http_route {
 	const char *policy;
 	void (*write)(void *context, const struct http_request *request, FILE *body);
 	void *context; /* NULL is the options' */
-	bool open;     /* needs no token */
+	bool open;     /* needs no token, nor in HTTP/1.0 a Host header */
 	/* Is costly and the same for all, so requests that were already waiting get one answer. */
 	bool shared;
 };

@@ -201,6 +201,17 @@ static const struct http_route *find_route(const struct http_server *server, con
 	return NULL;
 }
 
+/* Load balancers' checks name no host, which a browser always does. */
+static bool has_good_host(const struct http_request *request, const struct http_route *route,
+			  const char *version)
+{
+	const char *host = header(request, "Host");
+
+	if (!host)
+		return route && route->open && strcmp(version, MHD_HTTP_VERSION_1_0) == 0;
+	return http_guard_allows_host(&request->server->guard, host);
+}
+
 enum MHD_Result http_answer(void *context, struct MHD_Connection *connection, const char *path,
 			    const char *method, const char *version, const char *upload,
 			    size_t *upload_size, void **seen)
@@ -212,10 +223,10 @@ enum MHD_Result http_answer(void *context, struct MHD_Connection *connection, co
 	const struct http_route *route = find_route(server, path);
 	bool admitted = !server->guard.token || has_token(&request);
 
-	(void)version, (void)upload, (void)upload_size;
+	(void)upload, (void)upload_size;
 	if (client->outdated)
 		return MHD_NO;
-	if (!http_guard_allows_host(&server->guard, header(&request, "Host")))
+	if (!has_good_host(&request, route, version))
 		return refuse(&request, MHD_HTTP_FORBIDDEN,
 			      "This host name is not allowed. Use the address that ktally listens "
 			      "on, or give the name to `ktally serve --allow-host NAME`.\n");

@@ -75,6 +75,16 @@ Test(http_access, allowed_hosts)
 	expect_refusal("one name");
 }
 
+Test(http_access, only_an_open_route_needs_no_host)
+{
+	use_token("secret");
+	apply();
+	cr_expect_str_eq(curl("-0 -H Host:", "health"), "own context 503");
+	cr_expect(strstr(curl("-0 -H Host: --oauth2-bearer secret", ""), " 403"));
+	cr_expect(strstr(curl("-0 -H 'Host: a.example'", "health"), " 403"));
+	cr_expect(strstr(curl("-H Host:", "health"), " 40"), "HTTP/1.1 must name a host");
+}
+
 Test(http_access, beyond_loopback)
 {
 	if (unshare(CLONE_NEWNET | CLONE_NEWUTS))
