@@ -19,7 +19,14 @@
 static const char *const usual_options[] = {
 	"-T",
 	"-oBatchMode=yes",
-	"-oRemoteCommand=none", /* ssh refuses ours beside one from its configuration */
+	/* For ssh before 8.7. A list would replace the user's own, whose entries must stay ignored.
+	 */
+	"-oIgnoreUnknown=*",
+	/* A host's configuration must not replace our command, nor end its input. */
+	"-oRemoteCommand=none",
+	"-oSessionType=default",
+	"-oStdinNull=no",
+	"-oForkAfterAuthentication=no",
 	"-oConnectTimeout=10",
 	"-oServerAliveInterval=3",
 	"-oServerAliveCountMax=3",

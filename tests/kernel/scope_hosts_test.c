@@ -40,12 +40,15 @@ static void start_sshd(void)
 	sandbox_write("/run/server", "ListenAddress 127.0.0.1\nListenAddress 127.0.0.2\n"
 				     "HostKey /run/key\nAuthorizedKeysFile /run/key.pub\n"
 				     "StrictModes no\nPidFile none\nSetEnv HOME=/run\n");
-	sandbox_write("/run/client",
-		      "IdentityFile /run/key\nIdentitiesOnly yes\nLogLevel error\n"
-		      "UserKnownHostsFile /dev/null\nStrictHostKeyChecking no\n"
-		      "Host alpha\nHostName 127.0.0.1\nHost beta\nHostName 127.0.0.2\n"
-		      "Host login\nHostName 127.0.0.1\nRemoteCommand false\nRequestTTY force\n"
-		      "Host down\nHostName 127.0.0.3\n");
+	sandbox_write(
+		"/run/client",
+		"IdentityFile /run/key\nIdentitiesOnly yes\nLogLevel error\n"
+		"UserKnownHostsFile /dev/null\nStrictHostKeyChecking no\n"
+		"Host alpha\nHostName 127.0.0.1\nHost beta\nHostName 127.0.0.2\n"
+		"Host login\nHostName 127.0.0.1\nRemoteCommand false\nRequestTTY force\n"
+		"Host tunnel\nHostName 127.0.0.1\nIgnoreUnknown UseKeychain\nUseKeychain yes\n"
+		"StdinNull yes\nForkAfterAuthentication yes\nSessionType none\n"
+		"Host down\nHostName 127.0.0.3\n");
 	sshd = child_start(SSHD " -D -e -f /run/server");
 	for (int i = 0; i < 2; i++)
 		cr_assert(strstr(child_line(sshd, &sshd->err) ?: "", "listening"), "%s",
@@ -142,6 +145,11 @@ Test(scope_hosts, nothing_is_left_after_kill_9)
 Test(scope_hosts, a_host_configured_for_logging_in_runs_our_command)
 {
 	child_finish(child_start(SCOPE "--host login -- sh -c 'exit 3'"), 3);
+}
+
+Test(scope_hosts, a_host_configured_for_tunnels_runs_our_command_to_its_end)
+{
+	child_finish(child_start(SCOPE "--host tunnel -- sh -c 'sleep 0.3; exit 3'"), 3);
 }
 
 Test(scope_hosts, messages_of_ssh_lose_their_carriage_return)
