@@ -28,6 +28,16 @@ static const struct template_part shared_parts[] = {
 	{0},
 };
 
+static const char head[] =
+	"<meta charset=\"utf-8\">\n"
+	"<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+	"base-uri 'none'; form-action 'none'; {{policy}}\">\n"
+	"<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+	"<meta name=\"color-scheme\" content=\"light dark\">\n"
+	"<link rel=\"icon\" href=\"data:,\">\n"
+	"<style>{{page.css}}</style>\n"
+	"<style>{{chart.css}}</style>";
+
 static void append(char policy[TEMPLATE_POLICY_SIZE], const char *text)
 {
 	size_t used = strlen(policy);
@@ -78,12 +88,12 @@ static void write_part(const char **text, const struct template_part *parts, FIL
 			fputs(parts->text, stream);
 }
 
-void template_write(const struct page_template *page, bool live, const void *context, FILE *stream)
+static void expand(const char *html, const struct page_template *page, const char *policy,
+		   const void *context, FILE *stream)
 {
-	char policy[TEMPLATE_POLICY_SIZE];
-
-	template_policy(page, live, policy);
-	for (const char *at = page->html; *at; putc(*at++, stream)) {
+	for (const char *at = html; *at; putc(*at++, stream)) {
+		if (skip_marker(&at, "head"))
+			expand(head, page, policy, context, stream);
 		if (skip_marker(&at, "policy"))
 			fputs(policy, stream);
 		if (page->write_data && skip_marker(&at, "data"))
@@ -91,4 +101,12 @@ void template_write(const struct page_template *page, bool live, const void *con
 		write_part(&at, shared_parts, stream);
 		write_part(&at, page->parts, stream);
 	}
+}
+
+void template_write(const struct page_template *page, bool live, const void *context, FILE *stream)
+{
+	char policy[TEMPLATE_POLICY_SIZE];
+
+	template_policy(page, live, policy);
+	expand(page->html, page, policy, context, stream);
 }

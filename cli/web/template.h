@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* A page in one piece: its HTML, with styles and scripts in place of each "{{NAME}}". */
+/*
+ * A page in one piece: its HTML, with styles and scripts in place of each "{{NAME}}". "{{head}}"
+ * stands for the policy, settings and styles that all pages start with.
+ */
 #pragma once
 
 #include <stdbool.h>
