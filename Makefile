@@ -64,7 +64,8 @@ include loader/library.mk cli/manual/manual.mk
 include packaging/packaging.mk
 
 # The command sees the public header alone, and a few aids that know nothing of measuring.
-CLI_HEADERS := $(addprefix $(BUILD)/include/,ktally.h base/embed.h base/nearest.h base/row_limits.h base/utf8.h)
+CLI_HEADERS := $(addprefix $(BUILD)/include/,ktally.h base/buffer.h base/embed.h base/nearest.h \
+	base/row_limits.h base/utf8.h)
 $(CLI_HEADERS): $(BUILD)/include/%: loader/%
 	$(call step,COPY)cp $< $@
 

@@ -328,7 +328,7 @@ int measure(struct request *request, meter_opener *open_meter)
 		status = report_final(&run);
 
 	/* A reader that has stalled is waited for last, when nothing is attached or running. */
-	bool stalled = run.output.spool.kept;
+	bool stalled = run.output.spool.kept.length;
 
 	if (!stalled)
 		status = output_close(&run.output, status);

@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -35,18 +34,8 @@ static ssize_t send_until_stall(const struct spool *spool, const char *bytes, si
 
 static bool keep(struct spool *spool, const char *bytes, size_t size)
 {
-	if (size > spool->capacity - spool->kept_size) {
-		size_t capacity = 2 * (spool->kept_size + size);
-		char *larger = realloc(spool->kept, capacity);
-
-		if (!larger)
-			return false;
-		spool->kept = larger;
-		spool->capacity = capacity;
-	}
-	memcpy(spool->kept + spool->kept_size, bytes, size);
-	spool->kept_size += size;
-	return true;
+	buffer_add(&spool->kept, bytes, size);
+	return !spool->kept.failed;
 }
 
 /* stdio takes 0 for an error. */
@@ -55,7 +44,7 @@ static ssize_t spool_write(void *cookie, const char *bytes, size_t size)
 	struct spool *spool = cookie;
 	size_t done = 0;
 
-	while (!spool->kept && done < size) {
+	while (!spool->kept.length && done < size) {
 		ssize_t sent = send_until_stall(spool, bytes + done, size - done);
 
 		if (sent < 0)
@@ -72,8 +61,9 @@ static int send_kept(const struct spool *spool)
 {
 	int64_t waiting_since_ns = monotonic_ns();
 
-	for (size_t done = 0; done < spool->kept_size;) {
-		ssize_t sent = send_until_stall(spool, spool->kept + done, spool->kept_size - done);
+	for (size_t done = 0; done < spool->kept.length;) {
+		ssize_t sent = send_until_stall(spool, spool->kept.bytes + done,
+						spool->kept.length - done);
 
 		if (sent < 0)
 			return errno;
@@ -91,8 +81,8 @@ static int spool_close(void *cookie)
 	struct spool *spool = cookie;
 	int code = send_kept(spool);
 
-	free(spool->kept);
-	spool->kept = NULL;
+	free(spool->kept.bytes);
+	spool->kept = (struct buffer){0};
 	if (!spool->is_socket)
 		close(spool->fd);
 	errno = code;

@@ -8,6 +8,8 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#include "base/buffer.h"
+
 #define SPOOL_PATIENCE_SECONDS 5
 
 struct spool {
@@ -15,9 +17,7 @@ struct spool {
 	void *context;
 	int fd;
 	bool is_socket;
-	char *kept;
-	size_t kept_size;
-	size_t capacity;
+	struct buffer kept;
 };
 
 /*

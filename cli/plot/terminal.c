@@ -129,7 +129,7 @@ static int output_lines(const struct terminal *terminal)
 {
 	int height = terminal->canvas.height;
 
-	if (!terminal->transcript.size || height < 12)
+	if (!terminal->transcript.text.length || height < 12)
 		return 0;
 	return 1 + (int)MIN(terminal->transcript.line_count, (uint64_t)MIN(height / 8, 6));
 }

@@ -9,56 +9,52 @@
 #include "plot/glyph.h"
 
 #define ESCAPE '\033'
-#define FIRST_CAPACITY 4096
+#define LONGEST_DROPPED_REST 4096 /* of the line in which a cut falls */
 #define TAB_WIDTH 8
 
 static void drop_older_half(struct transcript *transcript)
 {
-	size_t cut = transcript->size / 2;
-	const char *newline = memchr(transcript->text + cut, '\n', MIN(cut, FIRST_CAPACITY));
+	size_t cut = transcript->text.length / 2;
+	const char *newline =
+		memchr(transcript->text.bytes + cut, '\n', MIN(cut, LONGEST_DROPPED_REST));
 
 	if (newline)
-		cut = newline + 1 - transcript->text;
-	transcript->size -= cut;
-	memmove(transcript->text, transcript->text + cut, transcript->size);
+		cut = newline + 1 - transcript->text.bytes;
+	transcript->text.length -= cut;
+	memmove(transcript->text.bytes, transcript->text.bytes + cut, transcript->text.length);
 	transcript->line_start -= MIN(cut, transcript->line_start);
 	transcript->dropped_bytes += cut;
 }
 
+/* For a byte, and the NUL after it. */
 static bool make_room(struct transcript *transcript)
 {
-	size_t capacity = MAX(transcript->capacity * 2, FIRST_CAPACITY);
-	char *text =
-		capacity <= TRANSCRIPT_MAX_BYTES ? realloc(transcript->text, capacity + 1) : NULL;
-
-	if (text) {
-		transcript->text = text;
-		transcript->capacity = capacity;
-	} else if (transcript->text) {
+	if (transcript->text.length < TRANSCRIPT_MAX_BYTES && buffer_reserve(&transcript->text, 2))
+		return true;
+	if (transcript->text.bytes)
 		drop_older_half(transcript);
-	}
-	return transcript->text;
+	return transcript->text.bytes;
 }
 
 static void append(struct transcript *transcript, char byte)
 {
-	transcript->line_count += transcript->size == transcript->line_start;
+	transcript->line_count += transcript->text.length == transcript->line_start;
 	if (transcript->returned && byte != '\n')
-		transcript->size = transcript->line_start;
+		transcript->text.length = transcript->line_start;
 	transcript->returned = false;
-	if (transcript->size == transcript->capacity && !make_room(transcript)) {
+	if (!make_room(transcript)) {
 		transcript->dropped_bytes++;
 		return;
 	}
-	transcript->text[transcript->size++] = byte;
+	transcript->text.bytes[transcript->text.length++] = byte;
 	if (byte == '\n')
-		transcript->line_start = transcript->size;
+		transcript->line_start = transcript->text.length;
 }
 
 static void erase_character(struct transcript *transcript)
 {
-	while (transcript->size > transcript->line_start)
-		if ((transcript->text[--transcript->size] & 0xc0) != 0x80)
+	while (transcript->text.length > transcript->line_start)
+		if ((transcript->text.bytes[--transcript->text.length] & 0xc0) != 0x80)
 			return;
 }
 
@@ -94,8 +90,8 @@ void transcript_add(struct transcript *transcript, const char *bytes, size_t siz
 		else if (byte == '\b')
 			erase_character(transcript);
 	}
-	if (transcript->text)
-		transcript->text[transcript->size] = '\0';
+	if (transcript->text.bytes)
+		transcript->text.bytes[transcript->text.length] = '\0';
 }
 
 static void draw_line(struct canvas *canvas, int y, const char *text, size_t size)
@@ -114,14 +110,15 @@ static void draw_line(struct canvas *canvas, int y, const char *text, size_t siz
 
 void transcript_draw(const struct transcript *transcript, struct canvas *canvas, int y, int height)
 {
-	if (height < 1 || !transcript->size)
+	if (height < 1 || !transcript->text.length)
 		return;
 	for (int x = 0; x < canvas->width; x++)
 		canvas_put(canvas, x, y, U'─', '-', INK_FAINT);
 	canvas_text(canvas, 2, y, canvas->width, " output ", INK_FAINT);
 
-	const char *text = transcript->text;
-	const char *end = text + transcript->size - (text[transcript->size - 1] == '\n');
+	const char *text = transcript->text.bytes;
+	const char *end =
+		text + transcript->text.length - (text[transcript->text.length - 1] == '\n');
 	const char *start = end;
 
 	for (int line = 1; line < height && start; line++)
@@ -142,9 +139,9 @@ void transcript_write(const struct transcript *transcript, FILE *stream)
 			"ktally: the first %" PRIu64 " bytes of output were dropped, as at most "
 			"%u MiB are kept; redirect the command's output to keep it all\n",
 			transcript->dropped_bytes, TRANSCRIPT_MAX_BYTES >> 20);
-	if (!transcript->size)
+	if (!transcript->text.length)
 		return;
-	for (const char *text = transcript->text; *text;) {
+	for (const char *text = transcript->text.bytes; *text;) {
 		char bytes[GLYPH_MAX_BYTES];
 
 		if ((unsigned char)*text <= '~')
@@ -153,12 +150,12 @@ void transcript_write(const struct transcript *transcript, FILE *stream)
 			fwrite_unlocked(bytes, 1, glyph_encode(bytes, glyph_next(&text).code),
 					stream);
 	}
-	if (transcript->line_start < transcript->size)
+	if (transcript->line_start < transcript->text.length)
 		fputc('\n', stream);
 }
 
 void transcript_free(struct transcript *transcript)
 {
-	free(transcript->text);
+	free(transcript->text.bytes);
 	*transcript = (struct transcript){0};
 }

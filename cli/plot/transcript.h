@@ -2,6 +2,7 @@
 /* What a command has printed, as lines that cannot steer a terminal. */
 #pragma once
 
+#include "base/buffer.h"
 #include "plot/canvas.h"
 
 /* When it is full, the older half goes. */
@@ -16,9 +17,7 @@ enum transcript_state {
 
 /* Starts as all zero. */
 struct transcript {
-	char *text; /* ends with a NUL */
-	size_t size;
-	size_t capacity;
+	struct buffer text; /* a NUL follows it */
 	size_t line_start;
 	uint64_t line_count; /* those begun so far */
 	uint64_t dropped_bytes;

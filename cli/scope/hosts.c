@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/buffer.h"
 #include "clock.h"
 #include "message.h"
 #include "scope/ssh.h"
@@ -30,9 +31,7 @@
 struct channel {
 	struct host *host;
 	int fd; /* -1 after its end */
-	char *bytes;
-	size_t size;
-	size_t capacity;
+	struct buffer text;
 };
 
 struct host {
@@ -119,7 +118,8 @@ static int take_line(struct hosts *hosts, struct channel *channel, const char *l
 static int take_lines(struct hosts *hosts, struct channel *channel, size_t fresh)
 {
 	size_t limit = channel == &channel->host->output ? LONGEST_REPORT : LONGEST_LINE;
-	char *line = channel->bytes, *end = line + channel->size, *from = end - fresh, *feed;
+	char *line = channel->text.bytes, *end = line + channel->text.length, *from = end - fresh,
+	     *feed;
 	int status = 0;
 
 	*end = '\0';
@@ -135,9 +135,9 @@ static int take_lines(struct hosts *hosts, struct channel *channel, size_t fresh
 		status = take_line(hosts, channel, line);
 		line = end;
 	}
-	channel->size = (size_t)(end - line);
-	if (line != channel->bytes)
-		memmove(channel->bytes, line, channel->size);
+	channel->text.length = (size_t)(end - line);
+	if (line != channel->text.bytes)
+		memmove(channel->text.bytes, line, channel->text.length);
 	return status;
 }
 
@@ -197,7 +197,7 @@ static void close_channel(struct hosts *hosts, struct channel *channel)
 		return;
 	epoll_ctl(hosts->epoll_fd, EPOLL_CTL_DEL, channel->fd, NULL);
 	close(channel->fd);
-	free(channel->bytes);
+	free(channel->text.bytes);
 	*channel = (struct channel){.host = host, .fd = -1};
 	if (host->output.fd < 0 && host->errors.fd < 0)
 		bury(hosts, host);
@@ -208,19 +208,12 @@ static int read_channel(struct hosts *hosts, struct channel *channel)
 	ssize_t got;
 	int status;
 
-	if (channel->capacity - channel->size <= READ_BYTES) {
-		size_t capacity = 2 * channel->size + READ_BYTES + 1;
-		char *larger = realloc(channel->bytes, capacity);
-
-		if (!larger)
-			return complain_memory();
-		channel->bytes = larger;
-		channel->capacity = capacity;
-	}
-	got = read(channel->fd, channel->bytes + channel->size, READ_BYTES);
+	if (!buffer_reserve(&channel->text, READ_BYTES + 1))
+		return complain_memory();
+	got = read(channel->fd, channel->text.bytes + channel->text.length, READ_BYTES);
 	if (got < 0 && (errno == EAGAIN || errno == EINTR))
 		return 0;
-	channel->size += got > 0 ? (size_t)got : 0;
+	channel->text.length += got > 0 ? (size_t)got : 0;
 	status = take_lines(hosts, channel, got > 0 ? (size_t)got : 0);
 	if (got <= 0)
 		close_channel(hosts, channel);

@@ -10,7 +10,7 @@
 struct adding {
 	struct series_table *table;
 	struct label_keys keys;
-	struct labels labels;
+	struct buffer labels;
 	bool sets_gauges;
 };
 
@@ -229,7 +229,7 @@ void series_add(struct series *series, enum served kind, const struct ktally_rep
 	measures_bind(table, interval);
 	label_keys_find(&adding.keys, interval);
 	add_rows(&adding, interval);
-	free(adding.labels.text);
+	free(adding.labels.bytes);
 	facts_add_losses(table, interval);
 	if (adding.sets_gauges && table->on)
 		facts_renew(table, interval);

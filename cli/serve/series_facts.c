@@ -10,12 +10,12 @@
 
 /* Frees the labels. NULL without memory. */
 static struct series_fact *obtain(struct series_table *table, enum family family,
-				  struct labels *labels)
+				  struct buffer *labels)
 {
 	char *text = labels_copy(labels);
 	struct series_fact *facts;
 
-	free(labels->text);
+	free(labels->bytes);
 	for (size_t i = 0; text && i < table->fact_count; i++) {
 		if (table->facts[i].family == family && strcmp(table->facts[i].labels, text) == 0) {
 			free(text);
@@ -35,7 +35,7 @@ static struct series_fact *obtain(struct series_table *table, enum family family
 
 static void add_loss(struct series_table *table, const char *cause, uint64_t count)
 {
-	struct labels labels = {0};
+	struct buffer labels = {0};
 	struct series_fact *fact;
 
 	labels_add(&labels, "cause", cause);
@@ -73,7 +73,7 @@ static void describe_column(struct series_table *table, const struct ktally_repo
 	bool is_counted = table->kind == SERVED_DEVICES ||
 			  (table->kind == SERVED_COUNT && column->adds && !column->formula);
 	struct series_fact *fact = NULL;
-	struct labels labels = {0};
+	struct buffer labels = {0};
 	double value = 1;
 
 	if (column->unmeasured) {

@@ -10,27 +10,10 @@
 #define REPLACEMENT "\xef\xbf\xbd"
 #define MOST_BYTES_PER_BYTE 5
 
-void labels_clear(struct labels *labels)
+void labels_clear(struct buffer *labels)
 {
-	labels->size = 0;
+	labels->length = 0;
 	labels->failed = false;
-}
-
-static bool reserve(struct labels *labels, size_t more)
-{
-	size_t capacity = 2 * (labels->size + more);
-	char *text;
-
-	if (labels->size + more <= labels->capacity)
-		return true;
-	text = realloc(labels->text, capacity);
-	if (!text) {
-		labels->failed = true;
-		return false;
-	}
-	labels->text = text;
-	labels->capacity = capacity;
-	return true;
 }
 
 /*
@@ -59,28 +42,29 @@ static char *escape(char *end, const char *text)
 	return end;
 }
 
-void labels_add(struct labels *labels, const char *name, const char *value)
+void labels_add(struct buffer *labels, const char *name, const char *value)
 {
 	char *end;
 
 	if (!value || !*value ||
-	    !reserve(labels, strlen(name) + MOST_BYTES_PER_BYTE * strlen(value) + sizeof(",=\"\"")))
+	    !buffer_reserve(labels,
+			    strlen(name) + MOST_BYTES_PER_BYTE * strlen(value) + sizeof(",=\"\"")))
 		return;
-	end = labels->text + labels->size;
+	end = labels->bytes + labels->length;
 	*end++ = ',';
 	end = escape(stpcpy(stpcpy(end, name), "=\""), value);
 	*end++ = '"';
-	labels->size = (size_t)(end - labels->text);
+	labels->length = (size_t)(end - labels->bytes);
 }
 
-char *labels_copy(const struct labels *labels)
+char *labels_copy(const struct buffer *labels)
 {
-	return labels->failed ? NULL : strndup(labels->size ? labels->text : "", labels->size);
+	return labels->failed ? NULL : strndup(labels->length ? labels->bytes : "", labels->length);
 }
 
-bool labels_equal(const struct labels *labels, const char *text, size_t size)
+bool labels_equal(const struct buffer *labels, const char *text, size_t size)
 {
-	return labels->size == size && (!size || memcmp(labels->text, text, size) == 0);
+	return labels->length == size && (!size || memcmp(labels->bytes, text, size) == 0);
 }
 
 static size_t find_key(const struct ktally_report *report, const char *name)
@@ -111,7 +95,7 @@ void label_keys_find(struct label_keys *keys, const struct ktally_report *report
 	qsort(keys->keys, keys->count, sizeof(keys->keys[0]), by_name);
 }
 
-void row_labels(struct labels *labels, const struct label_keys *keys, const struct ktally_row *row)
+void row_labels(struct buffer *labels, const struct label_keys *keys, const struct ktally_row *row)
 {
 	labels_clear(labels);
 	for (const struct label_key *key = keys->keys; key < keys->keys + keys->count; key++) {

@@ -9,7 +9,7 @@ struct binding {
 	struct series_table *table;
 	const struct ktally_column *column;
 	size_t source;
-	struct labels labels;
+	struct buffer labels;
 };
 
 static struct series_measure *free_place(struct series_table *table)
@@ -45,7 +45,7 @@ static struct series_measure *obtain(struct binding *binding, enum family family
 		return NULL;
 	}
 	*measure = (struct series_measure){.labels = labels,
-					   .labels_size = binding->labels.size,
+					   .labels_size = binding->labels.length,
 					   .source = NO_SOURCE,
 					   .family = family,
 					   .form = form};
@@ -162,7 +162,7 @@ void measures_bind(struct series_table *table, const struct ktally_report *repor
 		else
 			bind_calls(&binding, table->kind == SERVED_SYSCALLS);
 	}
-	free(binding.labels.text);
+	free(binding.labels.bytes);
 }
 
 static void remove_measure(struct series_table *table, size_t index)

@@ -8,9 +8,9 @@
 
 #define FIRST_CAPACITY 64
 
-static uint64_t hash_of(const struct labels *labels)
+static uint64_t hash_of(const struct buffer *labels)
 {
-	uint64_t hash = hash_bytes(0, labels->text, labels->size);
+	uint64_t hash = hash_bytes(0, labels->bytes, labels->length);
 
 	return hash ^ hash >> 32;
 }
@@ -26,7 +26,7 @@ static void link_row(struct series_table *table, struct series_row *row)
 	*chain_of(table, row->hash) = row;
 }
 
-struct series_row *table_find(const struct series_table *table, const struct labels *labels)
+struct series_row *table_find(const struct series_table *table, const struct buffer *labels)
 {
 	struct series_row *row = table->capacity ? *chain_of(table, hash_of(labels)) : NULL;
 
@@ -76,13 +76,13 @@ static void free_row(const struct series_table *table, struct series_row *row)
 	free(row);
 }
 
-struct series_row *table_insert(struct series_table *table, const struct labels *labels)
+struct series_row *table_insert(struct series_table *table, const struct buffer *labels)
 {
 	struct series_row *row;
 
 	if (table->row_count == table->capacity && !grow(table))
 		return NULL;
-	row = create_row(labels->text, labels->size);
+	row = create_row(labels->bytes, labels->length);
 	if (!row)
 		return NULL;
 	row->hash = hash_of(labels);

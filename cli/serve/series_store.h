@@ -2,6 +2,7 @@
 /* What is behind a struct series: for each meter a table of rows and measures. */
 #pragma once
 
+#include "base/buffer.h"
 #include "serve/series.h"
 
 #define BILLION 1000000000
@@ -177,14 +178,7 @@ static inline uint32_t measure_lines(const struct series_measure *measure)
 	return measure->form == FORM_HISTOGRAM ? HISTOGRAM_LINES : 1;
 }
 
-/* series_labels.c. Running out of memory is remembered until the next labels_clear(). */
-struct labels {
-	char *text; /* not terminated */
-	size_t size;
-	size_t capacity;
-	bool failed;
-};
-
+/* series_labels.c. Labels are text in a buffer, whose failure lasts until labels_clear(). */
 #define MOST_KEYS 64
 
 /* A report's keys that become labels. */
@@ -196,14 +190,14 @@ struct label_keys {
 	size_t count;
 };
 
-void labels_clear(struct labels *labels);
+void labels_clear(struct buffer *labels);
 /* NULL and "" add nothing, since Prometheus takes an empty label for an absent one. */
-void labels_add(struct labels *labels, const char *name, const char *value);
+void labels_add(struct buffer *labels, const char *name, const char *value);
 /* To be freed. NULL without memory. */
-char *labels_copy(const struct labels *labels);
-bool labels_equal(const struct labels *labels, const char *text, size_t size);
+char *labels_copy(const struct buffer *labels);
+bool labels_equal(const struct buffer *labels, const char *text, size_t size);
 void label_keys_find(struct label_keys *keys, const struct ktally_report *report);
-void row_labels(struct labels *labels, const struct label_keys *keys, const struct ktally_row *row);
+void row_labels(struct buffer *labels, const struct label_keys *keys, const struct ktally_row *row);
 
 /* series_cells.c */
 bool cell_takes(const struct series_measure *measure, const struct ktally_row *from);
@@ -228,9 +222,9 @@ void measures_end(struct series_table *table);
 void measures_retire(struct series_table *table);
 
 /* series_rows.c */
-struct series_row *table_find(const struct series_table *table, const struct labels *labels);
+struct series_row *table_find(const struct series_table *table, const struct buffer *labels);
 /* These two give NULL without memory. */
-struct series_row *table_insert(struct series_table *table, const struct labels *labels);
+struct series_row *table_insert(struct series_table *table, const struct buffer *labels);
 struct series_row *table_overflow(struct series_table *table);
 /* Ended rows give way. False if that is not enough. */
 bool table_make_room(struct series_table *table, uint64_t lines);

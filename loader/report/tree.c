@@ -3,8 +3,8 @@
 
 #include <stdlib.h>
 
+#include "base/buffer.h"
 #include "base/dict.h"
-#include "report/buffer.h"
 
 struct node {
 	struct report_row *row; /* NULL for the top, and for the root of each tree */

@@ -5,7 +5,7 @@
 
 #include <json-c/json.h>
 
-#include "report/buffer.h"
+#include "base/buffer.h"
 #include "saved/input.h"
 
 /* Starts zeroed. */

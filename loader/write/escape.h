@@ -2,7 +2,7 @@
 /* Names from the traced system are any bytes. These keep them text, wherever they are written. */
 #pragma once
 
-#include "report/buffer.h"
+#include "base/buffer.h"
 
 /* A JSON string with its quotes, in valid UTF-8. */
 void escape_json(struct buffer *out, const char *text);

@@ -2,7 +2,7 @@
 /* Frames and branches as words, for the formats that have no structure of their own for them. */
 #pragma once
 
-#include "report/buffer.h"
+#include "base/buffer.h"
 
 /* These add names as they are, for the caller to escape. */
 

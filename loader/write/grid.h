@@ -2,7 +2,7 @@
 /* Cells of text, aligned in columns and fitted to a terminal. */
 #pragma once
 
-#include "report/buffer.h"
+#include "base/buffer.h"
 #include "report/heading.h"
 
 #define GRID_GAP 2

@@ -2,7 +2,7 @@
 /* What a format needs to know about a meter's record fields, worked out once per batch. */
 #pragma once
 
-#include "report/buffer.h"
+#include "base/buffer.h"
 #include "report/record.h"
 #include "report/report.h"
 

@@ -164,8 +164,7 @@ static bool gzip(struct buffer *out, const struct buffer *plain)
 	int status = deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
 				  MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY);
 
-	while (status == Z_OK &&
-	       (out->capacity - out->length >= GZIP_STEP || buffer_grow(out, GZIP_STEP))) {
+	while (status == Z_OK && buffer_reserve(out, GZIP_STEP)) {
 		size_t left = plain->length - taken, offered = left < GZIP_STEP ? left : GZIP_STEP;
 
 		stream.next_in = (const Bytef *)plain->bytes + taken;

@@ -2,8 +2,8 @@
 /* What the samples of a pprof profile point to: strings, mappings, functions and locations. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/dict.h"
-#include "report/buffer.h"
 
 /* An entry joins `out` at its first use. Running out of memory fails `out`. */
 struct pprof_tables {

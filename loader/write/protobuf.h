@@ -2,7 +2,7 @@
 /* The two wire types of Protocol Buffers that pprof's format uses. */
 #pragma once
 
-#include "report/buffer.h"
+#include "base/buffer.h"
 
 static inline void proto_varint(struct buffer *out, uint64_t number)
 {

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "report/buffer.h"
+#include "base/buffer.h"
 #include "report/report.h"
 
 struct ladder {

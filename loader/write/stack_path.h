@@ -2,7 +2,7 @@
 /* A stack as a path from the root, with the steps that are not code: keys, marks and states. */
 #pragma once
 
-#include "report/buffer.h"
+#include "base/buffer.h"
 #include "report/report.h"
 
 #define OTHER_NAME "[other]"

@@ -2,7 +2,7 @@
 /* Text that continues on indented lines. */
 #pragma once
 
-#include "report/buffer.h"
+#include "base/buffer.h"
 
 /*
  * Escapes `text` for a terminal and breaks it at spaces, starting in column `at`. A word that is

@@ -5,7 +5,7 @@
 #include <json-c/json.h>
 #include <stdlib.h>
 
-#include "report/buffer.h"
+#include "base/buffer.h"
 #include "report/report.h"
 #include "support/random.h"
 

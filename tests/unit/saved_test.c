@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "report/buffer.h"
+#include "base/buffer.h"
 #include "report/report.h"
 #include "support/random.h"
 

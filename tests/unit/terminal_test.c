@@ -296,7 +296,7 @@ Test(terminal, output_past_the_limit_is_counted)
 		transcript_add(&transcript, line, sizeof(line));
 	cr_expect_eq(transcript.dropped_bytes, 0);
 	transcript_add(&transcript, "last\n", 5);
-	cr_expect_eq(transcript.dropped_bytes + transcript.size, total + 5);
+	cr_expect_eq(transcript.dropped_bytes + transcript.text.length, total + 5);
 	cr_expect_eq(replay(&transcript), strstr(written, "ktally: the first 8389632 bytes"));
 	cr_expect_str_eq(written + written_size - 7, "x\nlast\n");
 }

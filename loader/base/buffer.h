@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Output gathered in memory, so that a report is written at once and its errno is not lost. */
+/* Bytes gathered in memory. A report made in one is written at once, and keeps its errno. */
 #pragma once
 
 #include <stdbool.h>
@@ -16,13 +16,18 @@ struct buffer {
 	bool failed;
 };
 
-/* Makes room for `length` more bytes, or returns false. */
 bool buffer_grow(struct buffer *buffer, size_t length);
+
+/* Makes room for `length` more bytes, or returns false. */
+static inline bool buffer_reserve(struct buffer *buffer, size_t length)
+{
+	return length <= buffer->capacity - buffer->length || buffer_grow(buffer, length);
+}
 
 /* Inline, so that a literal's length and copy cost next to nothing: records are made of these. */
 static inline void buffer_add(struct buffer *buffer, const char *bytes, size_t length)
 {
-	if (!length || (length > buffer->capacity - buffer->length && !buffer_grow(buffer, length)))
+	if (!length || !buffer_reserve(buffer, length))
 		return;
 	memcpy(buffer->bytes + buffer->length, bytes, length);
 	buffer->length += length;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
-#include "report/buffer.h"
+#include "base/buffer.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,14 +18,9 @@ bool buffer_grow(struct buffer *buffer, size_t length)
 	return true;
 }
 
-static bool has_room(struct buffer *buffer, size_t length)
-{
-	return length <= buffer->capacity - buffer->length || buffer_grow(buffer, length);
-}
-
 void buffer_spaces(struct buffer *buffer, size_t count)
 {
-	if (!count || !has_room(buffer, count))
+	if (!count || !buffer_reserve(buffer, count))
 		return;
 	memset(buffer->bytes + buffer->length, ' ', count);
 	buffer->length += count;
@@ -56,7 +51,7 @@ char *put_digits(char *at, uint64_t number, size_t least)
 
 void buffer_padded(struct buffer *buffer, uint64_t number, size_t least_digits)
 {
-	if (has_room(buffer, MAX_DIGITS))
+	if (buffer_reserve(buffer, MAX_DIGITS))
 		buffer->length =
 			(size_t)(put_digits(buffer->bytes + buffer->length, number, least_digits) -
 				 buffer->bytes);
@@ -73,7 +68,7 @@ void buffer_hex(struct buffer *buffer, uint64_t number)
 	char *digits;
 
 	buffer_text(buffer, "0x");
-	if (!has_room(buffer, count))
+	if (!buffer_reserve(buffer, count))
 		return;
 	digits = buffer->bytes + buffer->length;
 	buffer->length += count;
@@ -122,7 +117,7 @@ bool buffer_number(struct buffer *buffer, const struct ktally_value *value)
 
 const char *buffer_string(struct buffer *buffer)
 {
-	if (!has_room(buffer, 1))
+	if (!buffer_reserve(buffer, 1))
 		return "";
 	buffer->bytes[buffer->length] = '\0';
 	return buffer->bytes;
