@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "saved/objects.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -159,22 +160,28 @@ static int gather(struct objects *objects, bool *whole, struct ktally_error *err
 	return err;
 }
 
-static json_object *parse(struct objects *objects, const char **damage)
+static int parse(struct objects *objects, json_object **object, const char **damage,
+		 struct ktally_error *error)
 {
-	json_object *object;
-
 	json_tokener_reset(objects->tokener);
-	object = json_tokener_parse_ex(objects->tokener, objects->text.bytes,
-				       (int)objects->text.length);
-	if (object)
-		return object;
+	errno = 0;
+	*object = json_tokener_parse_ex(objects->tokener, objects->text.bytes,
+					(int)objects->text.length);
 
 	size_t end = json_tokener_get_parse_end(objects->tokener);
 
+	/* Without memory, json-c 0.16 names no error, and returns the inner value it was at. */
+	if (errno == ENOMEM && (!*object || end < objects->text.length)) {
+		json_object_put(*object);
+		*object = NULL;
+		return fail_memory(error);
+	}
+	if (*object)
+		return 0;
 	for (size_t i = 0; i < end && i < objects->text.length; i++)
 		objects->object_line += objects->text.bytes[i] == '\n';
 	*damage = "is not valid JSON";
-	return NULL;
+	return 0;
 }
 
 int objects_next(struct objects *objects, json_object **object, const char **damage,
@@ -193,12 +200,12 @@ int objects_next(struct objects *objects, json_object **object, const char **dam
 	else if ((err = gather(objects, &whole, error)))
 		return err;
 	else if (whole)
-		*object = parse(objects, damage);
+		err = parse(objects, object, damage, error);
 	else
 		*damage = "is cut short";
 	objects->skipping = *damage;
 	objects->seen_object |= whole;
-	return 0;
+	return err;
 }
 
 bool objects_ahead(const struct objects *objects, const char *text)
