@@ -7,6 +7,7 @@
 #include <string.h>
 
 #define TWO_TO_THE_63 9223372036854775808.0
+#define TWO_TO_THE_64 (2 * TWO_TO_THE_63)
 
 void flaw_set(struct flaw *flaw, const char *format, ...)
 {
@@ -129,14 +130,31 @@ json_object *item_typed(struct flaw *flaw, json_object *array, size_t index, con
 	return typed(flaw, json_object_array_get_idx(array, index), name, type);
 }
 
+static struct ktally_value value_unsigned(uint64_t number)
+{
+	return (struct ktally_value){.type = KTALLY_UNSIGNED, .unsigned_integer = number};
+}
+
 static struct ktally_value saved_integer(json_object *number)
 {
 	int64_t integer = json_object_get_int64(number);
 
 	if (integer < INT64_MAX || json_object_get_uint64(number) == INT64_MAX)
 		return value_integer(integer);
-	return (struct ktally_value){.type = KTALLY_UNSIGNED,
-				     .unsigned_integer = json_object_get_uint64(number)};
+	return value_unsigned(json_object_get_uint64(number));
+}
+
+/* Ids and raw words are never fractions, however a program has respelled or rounded them. */
+static struct ktally_value saved_real(json_object *number, const char *unit)
+{
+	double real = json_object_get_double(number);
+	bool is_word = strcmp(unit, "hex") == 0;
+
+	if (is_whole(number) && (!*unit || is_word))
+		return value_integer(json_object_get_int64(number));
+	if (is_word && real >= TWO_TO_THE_63 && real <= TWO_TO_THE_64)
+		return value_unsigned(real < TWO_TO_THE_64 ? (uint64_t)real : UINT64_MAX);
+	return value_real(real);
 }
 
 struct ktally_value saved_scalar(struct flaw *flaw, json_object *value, const char *name,
@@ -148,10 +166,7 @@ struct ktally_value saved_scalar(struct flaw *flaw, json_object *value, const ch
 	case json_type_string:
 		return value_text(json_object_get_string(value));
 	case json_type_double:
-		/* Ids and raw words are never fractions, however a program has respelled them. */
-		if (is_whole(value) && (!*unit || strcmp(unit, "hex") == 0))
-			return value_integer(json_object_get_int64(value));
-		return value_real(json_object_get_double(value));
+		return saved_real(value, unit);
 	case json_type_int:
 		/* jq writes 1.0 as 1. */
 		return strcmp(unit, "ratio") == 0 ? value_real(json_object_get_double(value))

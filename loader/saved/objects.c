@@ -16,11 +16,16 @@
 /* What has no object this early is some other kind of file. */
 #define MOST_BYTES_BEFORE ((size_t)1 << 20)
 
+#define LARGEST_INTEGER "18446744073709551615"
+#define LEAST_INTEGER "-9223372036854775808"
+#define LONGEST_INTEGER (sizeof(LARGEST_INTEGER) - 1)
+
 /* How far the object at hand has come. */
 struct scan {
 	size_t depth;
 	size_t objects;
 	size_t values;
+	size_t digits; /* in the run that has just passed, with its sign */
 	bool in_string;
 	bool escaped;
 	char last; /* outside strings, and not a space */
@@ -104,6 +109,11 @@ static int seek_object(struct objects *objects, struct ktally_error *error)
 	return err;
 }
 
+static bool is_digit_or_sign(char byte)
+{
+	return (byte >= '0' && byte <= '9') || byte == '-';
+}
+
 static enum step scan_byte(struct scan *scan, char byte, bool at_line_start)
 {
 	if (scan->in_string) {
@@ -111,6 +121,7 @@ static enum step scan_byte(struct scan *scan, char byte, bool at_line_start)
 		scan->escaped = !scan->escaped && byte == '\\';
 		return byte == '\n' ? STEP_CUT : STEP_MORE;
 	}
+	scan->digits = is_digit_or_sign(byte) ? scan->digits + 1 : 0;
 	if (is_space(byte))
 		return STEP_MORE;
 	/* No value can stand here, so this is the next object, after one that was cut short. */
@@ -124,13 +135,36 @@ static enum step scan_byte(struct scan *scan, char byte, bool at_line_start)
 	return byte == '}' && !--scan->depth ? STEP_WHOLE : STEP_MORE;
 }
 
+/*
+ * An integer beyond 64 bits, as jq 1.6 makes of 2^64 - 1, is clamped by json-c 0.16 and refused by
+ * later ones. With an exponent, all read it as a real. The text ends with this many digits.
+ */
+static void widen_integer(struct buffer *text, size_t digits, char next)
+{
+	if (text->failed || next == '.' || next == 'e' || next == 'E')
+		return;
+
+	const char *number = text->bytes + text->length - digits;
+	const char *limit = *number == '-' ? LEAST_INTEGER : LARGEST_INTEGER;
+
+	if (number[-1] != '.' && (digits > LONGEST_INTEGER || memcmp(number, limit, digits) > 0))
+		buffer_text(text, "e0");
+}
+
 static enum step scan_block(struct objects *objects, struct scan *scan)
 {
 	enum step step = STEP_MORE;
 	size_t start = objects->at;
 
 	while (step == STEP_MORE && objects->at < objects->size) {
-		step = scan_byte(scan, objects->block[objects->at], objects->at_line_start);
+		char byte = objects->block[objects->at];
+
+		if (scan->digits >= LONGEST_INTEGER && !is_digit_or_sign(byte)) {
+			buffer_add(&objects->text, objects->block + start, objects->at - start);
+			start = objects->at;
+			widen_integer(&objects->text, scan->digits, byte);
+		}
+		step = scan_byte(scan, byte, objects->at_line_start);
 		if (step != STEP_CUT)
 			advance(objects);
 	}

@@ -362,6 +362,32 @@ Test(saved, records_without_their_description_keep_one_csv_header)
 	expect_in(rendered(saved, "text"), "ends at line 2 without its final report");
 }
 
+Test(saved, integers_beyond_64_bits_are_not_clamped)
+{
+	static const char *const cases[][3] = {
+		{"a", "18446744073709551615", "18446744073709551615"},
+		{"a", "-9223372036854775808", "-9223372036854775808"},
+		{"a", "100000000000000000000 ", "1e+20"},
+		{"a", "-10000000000000000000", "-1e+19"},
+		{"a", "100000000000000000000.0", "1e+20"},
+		{"a", "0.500000000000000000000", "0.5"},
+		{"a", "\"100000000000000000000\"", "\"100000000000000000000\""},
+		{"arg0", "18446744073709552000", "18446744073709551615"},
+		{"arg0", "1e+19", "10000000000000000000"},
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		const char *saved = arena_format(
+			&arena,
+			"{\"schema\": 1, \"kind\": \"record\", \"time_ns\": 1, \"key\": {}, "
+			"\"values\": {\"%s\": %s}}",
+			cases[i][0], cases[i][1]);
+		const char *wanted = arena_format(&arena, "{\"%s\": %s}", cases[i][0], cases[i][2]);
+
+		expect_in(rendered(saved, "json"), wanted);
+	}
+}
+
 Test(saved, top_of_a_tree_keeps_the_callers)
 {
 	static const char *const paths[] = {"main", "main;light", "main;heavy", "other"};
