@@ -113,6 +113,8 @@ bool keys_take(struct keys *keys, char byte, struct picture_view *view)
 		take_sequence(keys, byte, view);
 	} else if (after_escape && (byte == '[' || byte == 'O')) {
 		keys->in_sequence = true;
+	} else if (after_escape && byte == '\t') {
+		cycle_panels(keys, view, true); /* Shift-Tab on the Linux console */
 	} else if (byte == 'q' || byte == 'Q') {
 		return true;
 	} else {

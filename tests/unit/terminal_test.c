@@ -321,6 +321,7 @@ Test(terminal, keys_zoom_pan_and_choose_panels)
 	cr_expect_not(after_keys("++\033[D\033[C").paused);
 	cr_expect_eq(after_keys("\t\t").first_panel, 1);
 	cr_expect_eq(after_keys("\033[Z").first_panel, 2);
+	cr_expect_eq(after_keys("\033\t").first_panel, 2);
 	cr_expect_not(after_keys("\t\t\t\t").alone);
 	cr_expect(after_keys(" \033OQ\033[20~").paused, "function keys do nothing");
 }
