@@ -48,6 +48,9 @@ Test(escape, terminal)
 	expect_escape(escape_terminal, "\x1b[2J\xff\xe2\x80\x8f日",
 		      "\\x1b[2J\\xff\\xe2\\x80\\x8f日");
 	cr_expect_eq(escape_width("日本e\xcc\x81\x1b"), 9);
+	cr_expect_eq(escape_width("✅⚡🟢"), 6);
+	cr_expect_eq(escape_width("🌡"), 1);
+	cr_expect_eq(escape_width("ที่कु"), 2);
 }
 
 Test(escape, shortened_text_fits_and_knows_its_width)
