@@ -28,7 +28,9 @@ struct scan {
 	size_t digits; /* in the run that has just passed, with its sign */
 	bool in_string;
 	bool escaped;
-	char last; /* outside strings, and not a space */
+	bool foreign; /* has a single quote or comment, behind which json-c would see other values
+		       */
+	char last;    /* outside strings, and not a space */
 };
 
 enum step {
@@ -47,7 +49,10 @@ int objects_open(struct objects *objects, const struct input *input, struct ktal
 	objects->tokener = json_tokener_new();
 	if (!objects->tokener)
 		return fail_memory(error);
-	json_tokener_set_flags(objects->tokener, JSON_TOKENER_STRICT);
+	/* Where char is signed, strict json-c 0.18 takes all beyond ASCII for control characters.
+	 */
+	if (json_c_version_num() >> 8 != 18)
+		json_tokener_set_flags(objects->tokener, JSON_TOKENER_STRICT);
 	return 0;
 }
 
@@ -129,6 +134,7 @@ static enum step scan_byte(struct scan *scan, char byte, bool at_line_start)
 		return STEP_CUT;
 	scan->last = byte;
 	scan->in_string = byte == '"';
+	scan->foreign |= byte == '\'' || byte == '/';
 	scan->objects += byte == '{';
 	scan->values += byte == ',' || byte == '[';
 	scan->depth += byte == '{';
@@ -172,7 +178,7 @@ static enum step scan_block(struct objects *objects, struct scan *scan)
 	return step;
 }
 
-static int gather(struct objects *objects, bool *whole, struct ktally_error *error)
+static int gather(struct objects *objects, bool *whole, bool *foreign, struct ktally_error *error)
 {
 	enum step step = STEP_MORE;
 	struct scan scan = {0};
@@ -191,6 +197,7 @@ static int gather(struct objects *objects, bool *whole, struct ktally_error *err
 				    objects->object_line, MOST_MIB, MOST_OBJECTS, MOST_VALUES);
 	}
 	*whole = step == STEP_WHOLE;
+	*foreign = scan.foreign;
 	return err;
 }
 
@@ -222,7 +229,7 @@ int objects_next(struct objects *objects, json_object **object, const char **dam
 		 struct ktally_error *error)
 {
 	int err = seek_object(objects, error);
-	bool whole = false;
+	bool whole = false, foreign = false;
 
 	*object = NULL;
 	*damage = NULL;
@@ -231,8 +238,10 @@ int objects_next(struct objects *objects, json_object **object, const char **dam
 	objects->object_line = objects->line;
 	if (objects->block[objects->at] != '{')
 		*damage = "is not a JSON object";
-	else if ((err = gather(objects, &whole, error)))
+	else if ((err = gather(objects, &whole, &foreign, error)))
 		return err;
+	else if (whole && foreign)
+		*damage = "is not valid JSON";
 	else if (whole)
 		err = parse(objects, object, damage, error);
 	else

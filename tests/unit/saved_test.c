@@ -437,6 +437,8 @@ Test(saved, damage_is_stepped_over_and_told_with_its_line)
 		  "line 1 is not a JSON object");
 	expect_in(rendered(COUNT_LINE("true") "\n{\n \"a\": 1,\n \"b\": nope\n}\n", "text"),
 		  "line 5 is not valid JSON");
+	expect_in(rendered(COUNT_LINE("true") "{'schema': 1}\n", "text"),
+		  "line 2 is not valid JSON");
 	expect_in(rendered(COUNT_LINE("true") COUNT_LINE("7"), "text"),
 		  "line 2 has no boolean for \"final\"");
 }
