@@ -29,16 +29,33 @@ static const char implied_words[] =
 struct output {
 	char *text;
 	size_t length;
+	bool overflowed;
 	jmp_buf full;
 };
 
-/* Back references let a short name stand for an endless one. The demanglers work on the stack. */
+static bool is_ascii(const char *piece, size_t length)
+{
+	while (length && isascii((unsigned char)piece[length - 1]))
+		length--;
+	return !length;
+}
+
+/*
+ * Back references let a short name stand for an endless one. The demanglers work on the stack, but
+ * for a Rust identifier beyond ASCII: that is on the heap, so the jump waits for the next piece.
+ */
 static void append(const char *piece, size_t length, void *context)
 {
 	struct output *output = context;
 
-	if (length >= SPELLING_SIZE - output->length)
+	if (output->overflowed)
 		longjmp(output->full, 1);
+	if (length >= SPELLING_SIZE - output->length) {
+		if (is_ascii(piece, length))
+			longjmp(output->full, 1);
+		output->overflowed = true;
+		return;
+	}
 	if (length)
 		memcpy(output->text + output->length, piece, length);
 	output->length += length;
@@ -121,7 +138,7 @@ const char *name_spell(const char *name, enum spelling spelling, char text[SPELL
 {
 	struct output output = {.text = text};
 
-	if (!is_mangled(name) || !demangle(name, spelling, &output))
+	if (!is_mangled(name) || !demangle(name, spelling, &output) || output.overflowed)
 		return name;
 	if (spelling == SPELLING_BARE)
 		make_bare(text, output.length);

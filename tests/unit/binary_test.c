@@ -423,6 +423,16 @@ Test(binary, endless_names_stay_mangled)
 	cr_assert_eq(name_spell(lifetimes, SPELLING_SHOWN, text), lifetimes);
 }
 
+/* libiberty holds such an identifier on the heap, so leaving at once would leak it. */
+Test(binary, a_long_rust_name_beyond_ascii_stays_mangled)
+{
+	char name[4300] = "_RNvC1au4203tda", text[SPELLING_SIZE];
+
+	cr_assert_str_eq(name_spell("_RNvC1au4tdaa", SPELLING_SHOWN, text), "a::\u00fc\u00fc");
+	memset(name + strlen(name), 'a', 4200);
+	cr_assert_eq(name_spell(name, SPELLING_SHOWN, text), name);
+}
+
 Test(binary, go_reads_the_same_when_stripped)
 {
 	static const char *const files[] = {"/stripped", "/sectionless"};
