@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* The records in the order of the file: perf's own take effect, and the kernel's are queued. */
 #include <stdlib.h>
+#include <zstd_errors.h>
 
 #include "perfdata/recording.h"
 
@@ -199,12 +200,15 @@ static int unpack(struct recording *recording, struct cursor body, bool has_size
 		return -ENOMEM;
 	while (!err && more && !unpacker->broken) {
 		ZSTD_outBuffer out = {unpacker->bytes, UNPACKED_BYTES, unpacker->size};
-		bool failed = ZSTD_isError(ZSTD_decompressStream(unpacker->stream, &out, &in));
+		size_t result = ZSTD_decompressStream(unpacker->stream, &out, &in);
 
+		/* The window is allocated here, at the start of each frame. */
+		if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
+			return -ENOMEM;
 		more = in.pos < in.size || out.pos == out.size;
 		unpacker->size = out.pos;
 		err = take_unpacked(recording);
-		unpacker->broken |= failed;
+		unpacker->broken |= ZSTD_isError(result);
 	}
 	if (unpacker->broken)
 		damaged(recording, "the compressed records cannot be unpacked from here on");
