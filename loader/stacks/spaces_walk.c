@@ -280,7 +280,8 @@ static int walk_user(struct spaces *spaces, const struct raw_stack *raw, struct 
 		walk->cut = true;
 		return err;
 	}
-	user.in_kernel = raw->kernel_depth != 0;
+	/* The hooks of system calls take no kernel frames. */
+	user.in_kernel = raw->kernel_depth || raw->from_hook;
 	depth = unwind(&user, find_code, &view, spaces->unwound, MAX_WALK_DEPTH - walk->depth,
 		       &walk->cut);
 	if (walk->cut && walk->depth + depth < MAX_WALK_DEPTH)
