@@ -254,28 +254,40 @@ void bodies_spare_descriptors(const struct bodies *bodies)
 		raise_descriptor_limit();
 }
 
-void bodies_each_note(const struct bodies *bodies, void (*visit)(void *context, const char *note),
-		      void *context)
+static const char *problem_of(const struct bodies *bodies, const struct body *body, enum lack lack)
 {
+	if (lack == LACK_UNWIND_TABLE)
+		return body->table ? unwind_table_problem(body->table) : NULL;
+	if (lack == LACK_LINES)
+		return module_lines_problem(body->module);
+	return body->has_file || body == bodies->kernel || body == bodies->vdso
+		       ? module_problem(body->module)
+		       : body->problem;
+}
+
+void bodies_each_note(const struct bodies *bodies, enum lack lack,
+		      void (*visit)(void *context, const char *note), void *context)
+{
+	static const char *const starts[] = {
+		[LACK_NAMES] = "no function names for",
+		[LACK_LINES] = "source lines are missing for",
+		[LACK_UNWIND_TABLE] = "callers may be missing, as an unwind table is ignored in",
+	};
 	char note[PATH_MAX + 512];
 	size_t count = 0;
 
 	for (struct body **at = dict_first(&bodies->by_id); at; at = dict_next(at)) {
 		const struct body *body = *at;
-		const char *problem = NULL;
+		const char *problem = body->walked ? problem_of(bodies, body, lack) : NULL;
 
-		if (body->walked)
-			problem = body->has_file || body == bodies->kernel || body == bodies->vdso
-					  ? module_problem(body->module)
-					  : body->problem;
 		if (!problem || count++ >= MOST_NOTES)
 			continue;
-		snprintf(note, sizeof(note), "no function names for %s: %s", body->name, problem);
+		snprintf(note, sizeof(note), "%s %s: %s", starts[lack], body->name, problem);
 		visit(context, note);
 	}
 	if (count > MOST_NOTES) {
-		snprintf(note, sizeof(note), "no function names for %zu more %s",
-			 count - MOST_NOTES, count - MOST_NOTES == 1 ? "binary" : "binaries");
+		snprintf(note, sizeof(note), "%s %zu more %s", starts[lack], count - MOST_NOTES,
+			 count - MOST_NOTES == 1 ? "binary" : "binaries");
 		visit(context, note);
 	}
 }

@@ -73,13 +73,19 @@ struct sighting {
 	struct stat info;
 };
 
+enum lack {
+	LACK_NAMES,
+	LACK_LINES,
+	LACK_UNWIND_TABLE,
+};
+
 /* Whatever returns a body gives NULL only when out of memory, unless it says otherwise. */
 void bodies_init(struct bodies *bodies, const struct spaces_options *options);
 void bodies_free(struct bodies *bodies);
 /* NULL if there is none. */
 struct body *bodies_find(const struct bodies *bodies, uint64_t id);
-void bodies_each_note(const struct bodies *bodies, void (*visit)(void *context, const char *note),
-		      void *context);
+void bodies_each_note(const struct bodies *bodies, enum lack lack,
+		      void (*visit)(void *context, const char *note), void *context);
 
 /* `problem` is a static phrase, or NULL if nobody expects names. */
 struct body *bodies_unknown(struct bodies *bodies, const char *name, const char *build_id,

@@ -204,6 +204,12 @@ const char *module_problem(const struct module *module)
 	return module->file ? module->file->problem : module->problem;
 }
 
+const char *module_lines_problem(const struct module *module)
+{
+	return module->file && module->file->lines ? source_lines_problem(module->file->lines)
+						   : NULL;
+}
+
 int module_read_tables(struct module_file *file)
 {
 	if (!file->tables_read)

@@ -44,6 +44,8 @@ void module_close(struct module *module);
 const char *module_build_id(const struct module *module);
 /* Why its frames have no function, as a phrase, or NULL. Some causes show only in module_site(). */
 const char *module_problem(const struct module *module);
+/* Likewise, why they have no lines although there is DWARF. */
+const char *module_lines_problem(const struct module *module);
 /* NULL unless it is an ELF file that could be read. The first call reads its tables: slow. */
 struct binary *module_binary(const struct module *module);
 /* Where the running kernel's _text is, or 0 if that is hidden. */

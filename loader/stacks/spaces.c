@@ -375,5 +375,7 @@ void spaces_each_note(const struct spaces *spaces, void (*visit)(void *context, 
 		      void *context)
 {
 	if (spaces->symbols != SYMBOLS_NONE)
-		bodies_each_note(&spaces->bodies, visit, context);
+		bodies_each_note(&spaces->bodies, LACK_NAMES, visit, context);
+	bodies_each_note(&spaces->bodies, LACK_LINES, visit, context);
+	bodies_each_note(&spaces->bodies, LACK_UNWIND_TABLE, visit, context);
 }

@@ -15,6 +15,8 @@ struct unwind_table *unwind_table_create(struct binary *binary);
 void unwind_table_free(struct unwind_table *table);
 /* Whether following frame pointers through this binary skips no caller but the innermost. */
 bool unwind_table_keeps_frames(struct unwind_table *table);
+/* Why a table that was needed had to be ignored, as a phrase. Or NULL. */
+const char *unwind_table_problem(const struct unwind_table *table);
 
 struct stack_copy {
 	enum machine machine;

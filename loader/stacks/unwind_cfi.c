@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* Rules from .eh_frame and .debug_frame, through libdw. */
 #include <dwarf.h>
-#include <gelf.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "stacks/unwind_rule.h"
+#include "symbols/guarded_dwarf.h"
 #include "symbols/image_elf.h"
 #include "symbols/tables.h"
 
@@ -16,59 +15,87 @@ enum {
 	SOURCE_COUNT
 };
 
-static Elf *open_elf(const struct image *image)
+#define TABLE_REFUSED "the table is damaged, or has an entry past ktally's limits"
+
+static bool has_bytes(const Elf64_Shdr *section)
 {
-	/* Without sections that we have checked, libdw may read any part of the file. */
-	if (!image->section_count && image->size > IMAGE_MAX_TABLE)
+	return section && section->sh_type != SHT_NOBITS && section->sh_size;
+}
+
+/* libdw inflates each debug section that it sees, and its releases choose among twins differently.
+ */
+static void show_only(Elf *elf, const struct image *image, const Elf64_Shdr *table,
+		      const Elf64_Shdr *index)
+{
+	for (size_t i = 1; i < image->section_count; i++)
+		if (&image->sections[i] != table && &image->sections[i] != index)
+			image_elf_hide(elf, image, i);
+}
+
+/* These two return why a table that is there cannot be used, or NULL. */
+static const char *open_eh_frame(struct cfi_source *source, const struct image *image)
+{
+	const Elf64_Shdr *table = image_section_named(image, ".eh_frame");
+	const Elf64_Shdr *index = table ? cfi_index_of(image, table) : NULL;
+
+	if (table ? !has_bytes(table) : !image_segment_of_type(image, PT_GNU_EH_FRAME))
 		return NULL;
-	return image_elf(image);
-}
-
-static void open_eh_frame(struct cfi_source *source, const struct image *image)
-{
-	for (size_t i = 0; i < image->section_count; i++)
-		if (!strncmp(image_section_name(image, &image->sections[i]), ".eh_frame", 9) &&
-		    image->sections[i].sh_size > IMAGE_MAX_TABLE)
-			return;
-	if (image_section_named(image, ".eh_frame"))
-		source->elf = open_elf(image);
-	else if (image_segment_of_type(image, PT_GNU_EH_FRAME))
-		source->elf = image_elf_whole(image); /* as libdw will ask */
-	if (source->elf && cfi_eh_frame_is_modest(source->elf, image))
+	if (table &&
+	    (table->sh_size > IMAGE_MAX_TABLE || (index && index->sh_size > IMAGE_MAX_TABLE)))
+		return TABLE_REFUSED;
+	/* Without the section, libdw asks for the whole file. */
+	source->elf = table ? image_elf(image) : image_elf_whole(image);
+	if (!source->elf)
+		return IMAGE_ELF_REFUSED;
+	show_only(source->elf, image, table, index);
+	if (cfi_eh_frame_is_modest(source->elf, image))
 		source->rules = dwarf_getcfi_elf(source->elf);
+	return source->rules ? NULL : TABLE_REFUSED;
 }
 
-/* libdw inflates every debug section that it sees, so our copy of the headers shows just one. */
-static bool hide_other_sections(Elf *elf, size_t wanted, size_t names)
+static void take_rules(void *context)
 {
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		Elf64_Shdr *header = elf64_getshdr(section);
+	struct cfi_source *source = context;
 
-		if (!header)
-			return false;
-		if (elf_ndxscn(section) != wanted && elf_ndxscn(section) != names)
-			header->sh_type = SHT_NOBITS;
-	}
-	return true;
+	source->rules = dwarf_getcfi(source->dwarf);
 }
 
-static void open_debug_frame(struct cfi_source *source, const struct image *image)
+static const char *open_debug_frame(struct cfi_source *source, const struct image *image)
 {
 	const Elf64_Shdr *plain = image_section_named(image, ".debug_frame");
-	const Elf64_Shdr *header = plain ? plain : image_section_named(image, ".zdebug_frame");
+	const Elf64_Shdr *table = plain ? plain : image_section_named(image, ".zdebug_frame");
 	size_t index;
 
-	if (!header || header->sh_type == SHT_NOBITS)
-		return;
-	index = header - image->sections;
-	source->elf = open_elf(image);
-	if (!source->elf || !hide_other_sections(source->elf, index, image->header.e_shstrndx) ||
-	    image_elf_load(source->elf, image, index, IMAGE_MAX_TABLE) > IMAGE_MAX_TABLE)
-		return;
-	source->dwarf = dwarf_begin_elf(source->elf, DWARF_C_READ, NULL);
-	if (source->dwarf &&
-	    cfi_table_is_modest(elf_getdata(elf_getscn(source->elf, index), NULL), false))
-		source->rules = dwarf_getcfi(source->dwarf);
+	if (!has_bytes(table))
+		return NULL;
+	index = table - image->sections;
+	source->elf = image_elf(image);
+	if (!source->elf)
+		return IMAGE_ELF_REFUSED;
+	show_only(source->elf, image, table, NULL);
+	if (image_elf_load(source->elf, image, index, IMAGE_MAX_TABLE) > IMAGE_MAX_TABLE)
+		return IMAGE_ELF_TOO_LARGE;
+	source->dwarf = guarded_dwarf_begin(source->elf);
+	if (!source->dwarf)
+		return "libdw cannot inflate or read its .debug_frame";
+	if (!cfi_table_is_modest(elf_getdata(elf_getscn(source->elf, index), NULL), false))
+		return TABLE_REFUSED;
+	/* Only this call takes from the Dwarf's pool; looking rules up does not. */
+	if (guarded_dwarf_run(take_rules, source))
+		return NULL;
+	source->dwarf = NULL;
+	return GUARDED_DWARF_STARVED;
+}
+
+static void open_source(struct cfi *cfi, const struct binary *binary, int number)
+{
+	const struct image *image = number == SOURCE_DEBUG_FILE ? &binary->debug : &binary->image;
+	struct cfi_source *source = &cfi->sources[number];
+	const char *problem = number == SOURCE_EH_FRAME ? open_eh_frame(source, image)
+							: open_debug_frame(source, image);
+
+	source->tried = true;
+	cfi->problem = cfi->problem ?: problem;
 }
 
 static Dwarf_Frame *find_frame(struct cfi *cfi, const struct binary *binary, uint64_t address)
@@ -77,12 +104,8 @@ static Dwarf_Frame *find_frame(struct cfi *cfi, const struct binary *binary, uin
 		struct cfi_source *source = &cfi->sources[i];
 		Dwarf_Frame *frame;
 
-		if (!source->tried && i == SOURCE_EH_FRAME)
-			open_eh_frame(source, &binary->image);
-		else if (!source->tried)
-			open_debug_frame(source,
-					 i == SOURCE_DEBUG_FILE ? &binary->debug : &binary->image);
-		source->tried = true;
+		if (!source->tried)
+			open_source(cfi, binary, i);
 		if (source->rules && !dwarf_cfi_addrframe(source->rules, address, &frame))
 			return frame;
 	}

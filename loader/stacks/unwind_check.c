@@ -238,17 +238,25 @@ static bool segment_is_modest(Elf *elf, const struct image *image)
 	return table && index_is_modest(index, table, distance);
 }
 
+const Elf64_Shdr *cfi_index_of(const struct image *image, const Elf64_Shdr *table)
+{
+	const Elf64_Shdr *index = NULL;
+
+	for (const Elf64_Shdr *section = image->sections; section < table; section++)
+		if (!strcmp(image_section_name(image, section), ".eh_frame_hdr"))
+			index = section;
+	return index;
+}
+
 bool cfi_eh_frame_is_modest(Elf *elf, const struct image *image)
 {
-	const Elf64_Shdr *table = image_section_named(image, ".eh_frame"), *header = NULL;
+	const Elf64_Shdr *table = image_section_named(image, ".eh_frame"), *header;
 	struct bytes index;
 	Elf_Data *data;
 
 	if (!table)
 		return segment_is_modest(elf, image);
-	for (const Elf64_Shdr *section = image->sections; section < table; section++)
-		if (!strcmp(image_section_name(image, section), ".eh_frame_hdr"))
-			header = section;
+	header = cfi_index_of(image, table);
 	data = elf_rawdata(elf_getscn(elf, table - image->sections), NULL);
 	if (!cfi_table_is_modest(data, true))
 		return false;

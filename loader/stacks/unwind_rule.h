@@ -53,6 +53,7 @@ struct cfi {
 		Dwarf *dwarf;
 		Dwarf_CFI *rules;
 	} sources[3];
+	const char *problem; /* with the first that had to be ignored */
 };
 
 /*
@@ -61,8 +62,10 @@ struct cfi {
  */
 struct rule cfi_rule(struct cfi *cfi, const struct binary *binary, uint64_t address, uint64_t *end);
 void cfi_close(struct cfi *cfi);
-/* Whether libdw can run these tables in little time and memory. */
 struct image;
+/* The .eh_frame_hdr that every release of libdw takes for that .eh_frame, or NULL. */
+const Elf64_Shdr *cfi_index_of(const struct image *image, const Elf64_Shdr *table);
+/* Whether libdw can run these tables in little time and memory. */
 bool cfi_eh_frame_is_modest(Elf *elf, const struct image *image);
 bool cfi_table_is_modest(Elf_Data *table, bool is_eh);
 void rule_release(struct rule *rule);

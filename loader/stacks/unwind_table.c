@@ -172,6 +172,11 @@ const struct binary *unwind_table_binary(const struct unwind_table *table)
 	return table->binary;
 }
 
+const char *unwind_table_problem(const struct unwind_table *table)
+{
+	return table->cfi.problem;
+}
+
 bool unwind_table_keeps_frames(struct unwind_table *table)
 {
 	if (!table->judged)

@@ -19,6 +19,7 @@ struct search {
 	uint64_t steps;
 	struct pattern pattern;
 	int id_offset;
+	bool found;
 };
 
 static const char *text_of(const struct search *search, Dwarf_Die *die, unsigned int name)
@@ -57,15 +58,20 @@ static bool search_units(struct search *search, Dwarf *dwarf)
 	return false;
 }
 
+static void search_files(void *context)
+{
+	struct search *search = context;
+
+	search->found = search_units(search, search->reader.own.dwarf) ||
+			search_units(search, search->reader.shared.dwarf);
+}
+
 static bool search_binary(const struct binary *binary, struct search *search)
 {
-	bool found;
-
 	debug_reader_open(&search->reader, binary);
-	found = search_units(search, search->reader.own.dwarf) ||
-		search_units(search, search->reader.shared.dwarf);
+	debug_reader_run(&search->reader, search_files, search);
 	debug_reader_close(&search->reader);
-	return found;
+	return search->found;
 }
 
 static bool is_inlined_match(struct search *search, Dwarf_Die *die)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "symbols/guarded_dwarf.h"
 #include "symbols/image_elf.h"
 #include "symbols/tables.h"
 
@@ -31,17 +32,14 @@ static bool is_needed(const char *kind)
 }
 
 /*
- * In libelf's copy of the headers. That spares inflating them, and without .gnu_debugaltlink libdw
- * does not open the path in it, which would be outside the root.
+ * That spares inflating them, and without .gnu_debugaltlink and .debug_sup libdw does not open the
+ * paths in them, which would be outside the root.
  */
 static void hide_other_sections(Elf *elf, const struct image *image)
 {
-	for (size_t i = 1; i < image->section_count; i++) {
-		Elf64_Shdr *section = elf64_getshdr(elf_getscn(elf, i));
-
-		if (section && section->sh_type != SHT_STRTAB && !is_needed(kind_of(image, i)))
-			section->sh_type = SHT_NOBITS;
-	}
+	for (size_t i = 1; i < image->section_count; i++)
+		if (!is_needed(kind_of(image, i)))
+			image_elf_hide(elf, image, i);
 }
 
 /* libdw reads and inflates whole the sections that it sees. */
@@ -67,7 +65,7 @@ static bool is_bounded(Elf *elf, const struct image *image)
 
 static void find_texts(struct debug_file *file, const struct image *image)
 {
-	for (size_t i = 0; i < image->section_count && file->text_count < MAX_TEXT_SECTIONS; i++) {
+	for (size_t i = 0; i < image->section_count; i++) {
 		const char *kind = kind_of(image, i);
 		bool only_text = !strcmp(kind, "str") || !strcmp(kind, "line_str");
 		Elf_Data *data;
@@ -80,53 +78,90 @@ static void find_texts(struct debug_file *file, const struct image *image)
 		/* libdw measures the names in line tables itself. */
 		if (only_text)
 			((char *)data->d_buf)[data->d_size - 1] = '\0';
-		file->texts[file->text_count++] = (struct bytes){data->d_buf, data->d_size};
+		if (file->text_count < MAX_TEXT_SECTIONS)
+			file->texts[file->text_count++] = (struct bytes){data->d_buf, data->d_size};
 	}
 }
 
-/* String tables stay visible, so that link must not pass for one. */
-static bool links_elsewhere(const struct image *image)
+/* libdw passes over a section that libelf cannot inflate, as with zstd before elfutils 0.189. */
+static bool is_all_inflated(Elf *elf, const struct image *image)
+{
+	for (size_t i = 1; i < image->section_count; i++) {
+		const Elf64_Shdr *section = elf64_getshdr(elf_getscn(elf, i));
+
+		if (section && section->sh_type != SHT_NOBITS && section->sh_flags & SHF_COMPRESSED)
+			return false;
+	}
+	return true;
+}
+
+static const char *open_dwarf(struct debug_file *file, const struct image *image)
+{
+	file->elf = image_elf(image);
+	if (!file->elf)
+		return IMAGE_ELF_REFUSED;
+	hide_other_sections(file->elf, image);
+	if (!is_bounded(file->elf, image))
+		return IMAGE_ELF_TOO_LARGE;
+	file->dwarf = guarded_dwarf_begin(file->elf);
+	if (file->dwarf)
+		find_texts(file, image);
+	if (!is_all_inflated(file->elf, image))
+		return "libelf cannot inflate its debug information; zstd needs elfutils 0.189";
+	return file->dwarf ? NULL : "libdw cannot read its debug information";
+}
+
+static bool has_entries(const struct image *image)
 {
 	for (size_t i = 0; i < image->section_count; i++)
-		if (image->sections[i].sh_type == SHT_STRTAB &&
-		    strstr(image_section_name(image, &image->sections[i]), "debugaltlink"))
+		if (!strcmp(kind_of(image, i), "info") &&
+		    image->sections[i].sh_type != SHT_NOBITS && image->sections[i].sh_size)
 			return true;
 	return false;
 }
 
-static void file_open(struct debug_file *file, const struct image *image)
+/* Returns why the DWARF that is there cannot be had, or NULL. */
+static const char *file_open(struct debug_file *file, const struct image *image)
 {
-	if (!image->section_count || links_elsewhere(image))
-		return;
-	file->elf = image_elf(image);
-	if (!file->elf)
-		return;
-	hide_other_sections(file->elf, image);
-	if (is_bounded(file->elf, image))
-		file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
-	if (file->dwarf)
-		find_texts(file, image);
+	const char *problem = image->section_count ? open_dwarf(file, image) : NULL;
+
+	return has_entries(image) ? problem : NULL;
 }
 
 void debug_reader_open(struct debug_reader *reader, const struct binary *binary)
 {
 	*reader = (struct debug_reader){0};
-	file_open(&reader->own, &binary->debug);
+	reader->problem = file_open(&reader->own, &binary->debug);
 	if (!reader->own.dwarf) {
+		const char *problem;
+
 		elf_end(reader->own.elf);
 		reader->own.elf = NULL;
-		file_open(&reader->own, &binary->image);
+		problem = file_open(&reader->own, &binary->image);
+		if (problem || reader->own.dwarf)
+			reader->problem = problem;
 	}
 	file_open(&reader->shared, &binary->shared_debug);
 	if (reader->own.dwarf && reader->shared.dwarf)
 		dwarf_setalt(reader->own.dwarf, reader->shared.dwarf);
 }
 
+bool debug_reader_run(struct debug_reader *reader, void (*work)(void *context), void *context)
+{
+	if (!reader->abandoned && !guarded_dwarf_run(work, context)) {
+		reader->abandoned = true;
+		reader->problem = GUARDED_DWARF_STARVED;
+	}
+	return !reader->abandoned;
+}
+
 void debug_reader_close(struct debug_reader *reader)
 {
-	dwarf_end(reader->own.dwarf);
+	if (!reader->abandoned) {
+		dwarf_end(reader->own.dwarf);
+		dwarf_end(reader->shared.dwarf);
+	}
 	elf_end(reader->own.elf);
-	dwarf_end(reader->shared.dwarf);
 	elf_end(reader->shared.elf);
 }
 

@@ -17,11 +17,15 @@ struct debug_file {
 
 struct debug_reader {
 	struct debug_file own, shared;
+	const char *problem; /* why there is DWARF that cannot be had, as a phrase; or NULL */
+	bool abandoned;
 };
 
 /* Reads entries and line tables; not locations, macros or call frames. */
 void debug_reader_open(struct debug_reader *reader, const struct binary *binary);
 void debug_reader_close(struct debug_reader *reader);
+/* Every use of libdw goes in a `work`. False, from then on, if libdw ran out of memory in one. */
+bool debug_reader_run(struct debug_reader *reader, void (*work)(void *context), void *context);
 
 /* Or NULL, as `attribute` may be. libdw does not check that a string ends within its section. */
 const char *debug_reader_text(const struct debug_reader *reader, Dwarf_Attribute *attribute);

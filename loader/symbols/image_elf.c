@@ -21,6 +21,10 @@ static bool has_same_names(Elf *elf, const struct image *image)
 	if (!index || image_section_name(image, &image->sections[0])[0] ||
 	    (table->sh_flags & SHF_COMPRESSED) || table->sh_type != SHT_STRTAB)
 		return false;
+	/* This one cannot be hidden, so it must not pass for one that libdw reads. */
+	if (strstr(image_section_name(image, table), "debug") ||
+	    strstr(image_section_name(image, table), "eh_frame"))
+		return false;
 	names = elf_rawdata(elf_getscn(elf, index), NULL);
 	return names && names->d_buf && names->d_size &&
 	       names->d_size == image->section_names.size &&
@@ -71,6 +75,13 @@ Elf *image_elf(const struct image *image)
 Elf *image_elf_whole(const struct image *image)
 {
 	return image->size > IMAGE_MAX_TABLE ? NULL : open_checked(image, true);
+}
+
+void image_elf_hide(Elf *elf, const struct image *image, size_t index)
+{
+	/* The headers were all loaded for the check, so this cannot fail. */
+	if (index != image->header.e_shstrndx)
+		elf64_getshdr(elf_getscn(elf, index))->sh_type = SHT_NOBITS;
 }
 
 uint64_t image_elf_load(Elf *elf, const struct image *image, size_t index, uint64_t most)

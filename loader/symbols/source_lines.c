@@ -44,6 +44,14 @@ struct source_lines {
 	size_t span_total;
 };
 
+/* The arguments and result of what runs under the reader's guard. */
+struct question {
+	struct source_lines *lines;
+	uint64_t address;
+	struct source_place *places;
+	int answer;
+};
+
 /* Returns how many were added, or -ENOMEM. */
 static int add_ranges(struct source_lines *lines, struct spans *spans, Dwarf_Die *die,
 		      struct span span)
@@ -169,15 +177,24 @@ static int find_units(struct source_lines *lines)
 	return 0;
 }
 
+static void answer_units(void *context)
+{
+	struct question *question = context;
+
+	question->answer = find_units(question->lines);
+}
+
 struct source_lines *source_lines_open(const struct binary *binary)
 {
 	struct source_lines *lines = calloc(1, sizeof(*lines));
+	struct question question = {.lines = lines};
 
 	if (!lines)
 		return NULL;
 	lines->binary = binary;
 	debug_reader_open(&lines->reader, binary);
-	if (!find_units(lines))
+	debug_reader_run(&lines->reader, answer_units, &question);
+	if (!question.answer)
 		return lines;
 	source_lines_close(lines);
 	return NULL;
@@ -247,8 +264,7 @@ static struct source_place place_of_call(const struct unit *unit, Dwarf_Die *cal
 	return place_in(unit, file, number_of(dwarf_attr(call, DW_AT_call_line, &found)));
 }
 
-int source_lines_find(struct source_lines *lines, uint64_t address,
-		      struct source_place places[MAX_SOURCE_PLACES])
+static int find_places(struct source_lines *lines, uint64_t address, struct source_place *places)
 {
 	const struct span *span = spans_find(&lines->spans, address);
 	struct unit *unit = span ? &lines->units[span->item] : NULL;
@@ -275,4 +291,25 @@ int source_lines_find(struct source_lines *lines, uint64_t address,
 		places[count++] = place_of_call(unit, &die);
 	}
 	return count;
+}
+
+static void answer_places(void *context)
+{
+	struct question *question = context;
+
+	question->answer = find_places(question->lines, question->address, question->places);
+}
+
+int source_lines_find(struct source_lines *lines, uint64_t address,
+		      struct source_place places[MAX_SOURCE_PLACES])
+{
+	struct question question = {.lines = lines, .address = address, .places = places};
+
+	debug_reader_run(&lines->reader, answer_places, &question);
+	return question.answer;
+}
+
+const char *source_lines_problem(const struct source_lines *lines)
+{
+	return lines->reader.problem;
 }

@@ -24,3 +24,5 @@ void source_lines_close(struct source_lines *lines);
 /* Innermost first; all but the last are inlined. Returns their number, maybe 0, or -ENOMEM. */
 int source_lines_find(struct source_lines *lines, uint64_t address,
 		      struct source_place places[MAX_SOURCE_PLACES]);
+/* Why the binary's DWARF gives no places, or no more, as a phrase. Or NULL. */
+const char *source_lines_problem(const struct source_lines *lines);

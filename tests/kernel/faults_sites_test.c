@@ -45,16 +45,37 @@ static const char *source_of(const char *site)
 
 /* ---- The faults ---- */
 
+/* Known: libdw asserts that a hash table could grow, and has no handler for that. */
+static bool is_libdws_assertion(const char *site, const struct trial *trial, int status)
+{
+	return text_after(site, "libdw.") && status == -SIGABRT &&
+	       strstr(trial->ktally->err.text, "resize_coordinator: Assertion `htab->table'");
+}
+
+/* Known: the blocks of a Dwarf that ran out of memory cannot be freed safely. */
+static bool has_abandoned_dwarf(const char *site, const struct trial *trial)
+{
+	return text_after(site, "libdw.") &&
+	       strstr(trial->ktally->out.text, ": libdw ran out of memory");
+}
+
+static const char *leak(const struct sweep *sweep, const char *label)
+{
+	return figures_after(sandbox_read(LOG), label) > figures_after(sweep->good_log, label)
+		       ? sandbox_text("it leaks %s", label + 1)
+		       : NULL;
+}
+
 static const char *fail_call(struct sweep *sweep, const char *site, struct trial *trial)
 {
 	int status = trial_run(trial, sweep->job, preload(sandbox_text("FAULTY_SITE=%s", site)));
-	const char *wrong = trial_dishonest(trial, status);
-	const char *log = sandbox_read(LOG);
+	const char *wrong;
 
-	for (const char **held = (const char *[]){"\nblocks ", "\ndescriptors ", NULL};
-	     !wrong && *held; held++)
-		if (figures_after(log, *held) > figures_after(sweep->good_log, *held))
-			wrong = sandbox_text("it leaks %s", *held + 1);
+	if (is_libdws_assertion(site, trial, status))
+		return trial_leftover(trial);
+	wrong = trial_dishonest(trial, status) ?: leak(sweep, "\ndescriptors ");
+	if (!wrong && !has_abandoned_dwarf(site, trial))
+		wrong = leak(sweep, "\nblocks ");
 	for (const char **claim = (const char *[]){"no function matches", "no file to look",
 						   "no running process", "not decode", NULL};
 	     !wrong && *claim; claim++)
@@ -204,25 +225,22 @@ static bool is_chosen(const struct job *job)
 /* The calls after which the kernel may hold something new. */
 #define CHANGING "bpf syscall ioctl fcntl flock fork fsopen fsconfig fsmount pwrite write "
 
-/* libdw and libmicrohttpd end the process at a few sites; only the whole sweep tries those. */
-static const char *failing_calls(const struct job *job)
-{
-	bool uses_them = !strcmp(job->name, "profile") || !strcmp(job->name, "serve");
-
-	return uses_them && !faults_in_full() ? CHANGING : NULL;
-}
-
 Test(faults_sites, failed_call_gives_right_numbers_or_a_message)
 {
 	for (const struct job *job = jobs; job->name; job++)
 		if (is_chosen(job))
-			sweep_job(job, fail_call, failing_calls(job), 1);
+			sweep_job(job, fail_call, NULL, 1);
 }
 
 /* libbpf goes on when its probe of a kind of map fails, and a short listing looks complete. */
 Test(faults_sites, failures_that_look_like_answers_are_noticed)
 {
 	sweep_job(job_named("trace"), fail_call, "bpf.0. readdir ", SIZE_MAX);
+}
+
+Test(faults_sites, failed_allocations_of_libdw)
+{
+	sweep_job(job_named("profile"), fail_call, "libdw. ", SIZE_MAX);
 }
 
 Test(faults_sites, kill_leaves_nothing)

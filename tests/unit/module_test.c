@@ -16,6 +16,7 @@
 #include "stacks/module.h"
 #include "support/random.h"
 #include "support/scratch.h"
+#include "symbols/tables.h"
 
 #ifdef __aarch64__
 #define NATIVE MACHINE_ARM64
@@ -196,6 +197,7 @@ static void check_c(const char *path)
 	load(path);
 	cr_assert_eq(compare_with_addr2line("outer"), 3);
 	cr_assert_eq(outermost(range_of("outer").start, SYMBOLS_DWARF)->first_line, 9);
+	cr_assert_null(module_lines_problem(module));
 }
 
 Test(module, gcc_lines_agree_with_addr2line)
@@ -418,4 +420,57 @@ Test(module, a_link_swapped_in_after_the_open_is_not_followed)
 	alarm(60); /* opening the FIFO would never return */
 	for (uint64_t at = 0; at < outer.size; at++)
 		cr_assert_str_eq(outermost(outer.start + at, SYMBOLS_DWARF)->function, "outer");
+}
+
+Test(module, a_link_that_passes_for_a_string_table_is_not_followed)
+{
+	const struct image *image;
+	const Elf64_Shdr *link;
+	Elf64_Shdr changed;
+	int fd;
+
+	need("dwz");
+	run("gcc -O2 -g a.c -o full && cp full b && dwz -m shared -M $PWD/fifo full b");
+	run("mkfifo fifo");
+	load("/full");
+	image = &module_binary(module)->image;
+	link = image_section_named(image, ".gnu_debugaltlink");
+	changed = *link;
+	changed.sh_type = SHT_STRTAB;
+	fd = open("full", O_WRONLY);
+	cr_assert_eq(
+		pwrite(fd, &changed, sizeof(changed),
+		       (off_t)(image->header.e_shoff + (link - image->sections) * sizeof(*link))),
+		sizeof(changed));
+	close(fd);
+	load("/full");
+	alarm(60); /* opening the FIFO would never return */
+	cr_assert_eq(outermost(range_of("outer").start, SYMBOLS_DWARF)->first_line, 9);
+}
+
+static const char *lines_problem(const char *path)
+{
+	const struct ktally_frame *frame;
+
+	load(path);
+	frame = outermost(range_of("outer").start, SYMBOLS_DWARF);
+	cr_assert_str_eq(frame->function, "outer");
+	return frame->line ? "" : module_lines_problem(module) ?: "no reason";
+}
+
+Test(module, dwarf_that_cannot_be_had_says_why)
+{
+	const char *problem;
+
+	run("gcc -O2 -g a.c -o full && strip -g full -o bare");
+	cr_expect_str_eq(lines_problem("/bare"), "no reason");
+	run("LC_ALL=C sed 's/[.]shstrtab/.debug_su/' full >renamed");
+	cr_expect(strstr(lines_problem("/renamed"), "unusual section headers"));
+	run("head -c 6M /dev/zero >zeros && objcopy --update-section .debug_str=zeros full a && "
+	    "objcopy --compress-debug-sections a bomb");
+	cr_expect(strstr(lines_problem("/bomb"), "too large"));
+	/* Whether this can be read depends on libelf's release. */
+	run("objcopy --compress-debug-sections=zstd full zstd");
+	problem = lines_problem("/zstd");
+	cr_expect(!*problem || strstr(problem, "zstd needs"), "%s", problem);
 }

@@ -282,6 +282,78 @@ Test(spaces, a_return_address_is_named_by_its_call)
 	frame_list_free(&list);
 }
 
+#ifdef __aarch64__
+#define SYSTEM_CALL "svc 0"
+#else
+#define SYSTEM_CALL "syscall"
+#endif
+#define FUNCTION(name, code)                                                                       \
+	".type " name ",%function\n" name ":\n.cfi_startproc\n" code "\n.cfi_endproc\n.size " name \
+	",.-" name "\n"
+
+/* Maps a library that is assembled from `source` into process 1. */
+static const char *map_assembled(const char *source)
+{
+	const char *path = arena_format(&texts, "%s/made.so", scratch);
+
+	scratch_write(scratch, "made.s", source);
+	/* NOLINTNEXTLINE(cert-env33-c): the command is this file's own */
+	cr_assert_eq(system(arena_format(&texts, "gcc -shared -nostdlib %s/made.s -o %s", scratch,
+					 path)),
+		     0);
+	start(false, NULL);
+	map(1, 1, path, NULL);
+	return path;
+}
+
+static uint64_t address_of(const char *function)
+{
+	uint64_t address = BASE;
+
+	while (strcmp(function_at(spaces, 1, 1, address), function) != 0)
+		cr_assert_lt(++address, BASE + (128 << 10), "no %s", function);
+	return address;
+}
+
+static const char *walk_from(uint64_t pc, bool from_hook)
+{
+	static struct walk walk;
+	struct raw_stack raw = {.pid = 1, .time_ns = 1, .from_hook = from_hook};
+
+	raw.user = (struct user_stack){.chain = &pc, .chain_depth = 1, .live = true};
+#ifdef __aarch64__
+	raw.user.machine = MACHINE_ARM64;
+#endif
+	cr_assert_eq(spaces_walk(spaces, &raw, &walk), 0);
+	return walk.steps[0].site->frames[0]->function;
+}
+
+Test(spaces, an_ignored_unwind_table_has_a_note)
+{
+	const char *path;
+
+	map_assembled(FUNCTION("odd", ".cfi_undefined 255\nnop"));
+	walk_from(address_of("odd"), false);
+	cr_expect_str_eq(notes(), "");
+
+	path = map_assembled(FUNCTION("odd", ".cfi_undefined 256\nnop"));
+	walk_from(address_of("odd"), false);
+	cr_expect_str_eq(
+		notes(),
+		arena_format(
+			&texts,
+			"callers may be missing, as an unwind table is ignored in %s: the table "
+			"is damaged, or has an entry past ktally's limits\n",
+			path));
+}
+
+Test(spaces, a_hooks_stack_without_kernel_frames_may_be_in_a_last_system_call)
+{
+	map_assembled(FUNCTION("quit", SYSTEM_CALL) FUNCTION("next", "ret"));
+	cr_expect_str_eq(walk_from(address_of("next"), true), "quit");
+	cr_expect_str_eq(walk_from(address_of("next"), false), "next");
+}
+
 Test(spaces, a_gone_child_has_what_its_parent_has)
 {
 	start(true, NULL);

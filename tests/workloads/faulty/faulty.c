@@ -3,6 +3,7 @@
  * Preloaded into ktally, this makes one thing go wrong at one site. A site is an allocation or a
  * system call, with the innermost return addresses that lie in the program itself, so a library's
  * repeats below one call count once. Only for bpf() do the library's own addresses count too.
+ * The name of a site starts with "libdw." if its first call is an allocation by libdw itself.
  *
  *   FAULTY_LOG      gets "site NAME" for each new site, or "hit" at the chosen one; at the exit,
  *                   "blocks N" and "descriptors N", which are still held
@@ -41,7 +42,9 @@ void real_free(void *block) __asm__("__libc_free");
 static const char *log_path, *chosen;
 static int signal_number;
 static pid_t owner, victim;
-static uintptr_t program_start, program_end;
+static struct extent {
+	uintptr_t start, end;
+} program, libdw;
 static _Atomic long blocks;
 static _Atomic bool armed;
 static _Thread_local bool inside __attribute__((tls_model("initial-exec")));
@@ -91,6 +94,11 @@ static bool is_new(const char *site)
 	abort();
 }
 
+static bool holds(struct extent extent, const void *address)
+{
+	return (uintptr_t)address >= extent.start && (uintptr_t)address < extent.end;
+}
+
 static void name_site(char *site, size_t size, const char *call, long kind)
 {
 	void *frames[MAX_FRAMES];
@@ -103,12 +111,10 @@ static void name_site(char *site, size_t size, const char *call, long kind)
 		length += snprintf(site + length, size - length, ".%x",
 				   (unsigned int)((uintptr_t)frames[i] & 0xfff));
 	for (int i = 0, taken = 0; i < count && taken < DEPTH; i++) {
-		uintptr_t address = (uintptr_t)frames[i];
-
-		if (address < program_start || address >= program_end)
+		if (!holds(program, frames[i]))
 			continue;
 		length += snprintf(site + length, size - length, ",%lx",
-				   (unsigned long)(address - program_start - 1));
+				   (unsigned long)((uintptr_t)frames[i] - program.start - 1));
 		taken++;
 	}
 }
@@ -128,17 +134,19 @@ static void send_signal(void)
 	close(end.fd);
 }
 
-static bool fails(const char *call, long kind, int code)
+static bool fails(const void *caller, const char *call, long kind, int code)
 {
 	int saved_errno = errno;
 	bool hit = false;
 	char site[128];
+	int mark;
 
 	if (!armed || inside || getpid() != owner)
 		return false;
 	inside = true;
-	name_site(site, sizeof(site), call, kind);
-	if (!chosen && is_new(site))
+	mark = snprintf(site, sizeof(site), "%s", holds(libdw, caller) ? "libdw." : "");
+	name_site(site + mark, sizeof(site) - mark, call, kind);
+	if (!chosen && is_new(site + mark))
 		log_line("site", site);
 	if (chosen && strcmp(site, chosen) == 0) {
 		armed = false;
@@ -160,22 +168,24 @@ static void *counted(void *block)
 	return block;
 }
 
+#define ALLOCATION_FAILS(call) fails(__builtin_return_address(0), call, 0, ENOMEM)
+
 void *malloc(size_t size)
 {
-	return fails("alloc", 0, ENOMEM) ? NULL : counted(real_malloc(size));
+	return ALLOCATION_FAILS("alloc") ? NULL : counted(real_malloc(size));
 }
 
 void *calloc(size_t nmemb, size_t size)
 {
-	return fails("alloc", 0, ENOMEM) ? NULL : counted(real_calloc(nmemb, size));
+	return ALLOCATION_FAILS("alloc") ? NULL : counted(real_calloc(nmemb, size));
 }
 
 void *realloc(void *ptr, size_t size)
 {
 	if (!ptr)
-		return malloc(size);
+		return ALLOCATION_FAILS("alloc") ? NULL : counted(real_malloc(size));
 	blocks -= size == 0;
-	return size && fails("realloc", 0, ENOMEM) ? NULL : real_realloc(ptr, size);
+	return size && ALLOCATION_FAILS("realloc") ? NULL : real_realloc(ptr, size);
 }
 
 void free(void *ptr)
@@ -197,7 +207,7 @@ typedef long any_call(long, long, long, long, long, long, long);
                                                                                                    \
 		if (!real)                                                                         \
 			real = (any_call *)dlsym(RTLD_NEXT, #name);                                \
-		return fails(call, kind, code) ? (result) : real(a, b, c, d, e, f, g);             \
+		return fails(NULL, call, kind, code) ? (result) : real(a, b, c, d, e, f, g);       \
 	}
 
 FAILING_AS(syscall, a == SYS_bpf ? "bpf" : "syscall", a == SYS_bpf ? b & 0xff : a, -1, ENOMEM)
@@ -244,16 +254,22 @@ FAILING(process_vm_readv, 0, -1, ENOMEM)
 
 /* ---- Start and end ---- */
 
-static int find_program(struct dl_phdr_info *info, size_t size, void *context)
+/* The program comes first. */
+static int find_extents(struct dl_phdr_info *info, size_t size, void *context)
 {
+	struct extent extent = {info->dlpi_addr, 0};
+
 	(void)size;
 	(void)context;
-	program_start = info->dlpi_addr;
 	for (int i = 0; i < info->dlpi_phnum; i++)
 		if (info->dlpi_phdr[i].p_type == PT_LOAD)
-			program_end = program_start + info->dlpi_phdr[i].p_vaddr +
-				      info->dlpi_phdr[i].p_memsz;
-	return 1;
+			extent.end = extent.start + info->dlpi_phdr[i].p_vaddr +
+				     info->dlpi_phdr[i].p_memsz;
+	if (!program.end)
+		program = extent;
+	else if (strstr(info->dlpi_name, "/libdw.so"))
+		libdw = extent;
+	return 0;
 }
 
 static int number_in(const char *variable)
@@ -272,7 +288,7 @@ __attribute__((constructor)) static void start(void)
 	setvbuf(stdout, buffer, _IOFBF, sizeof(buffer));
 	/* The first call loads the unwinder. */
 	backtrace(&frame, 1);
-	dl_iterate_phdr(find_program, NULL);
+	dl_iterate_phdr(find_extents, NULL);
 	unsetenv("LD_PRELOAD");
 	log_path = getenv("FAULTY_LOG");
 	chosen = getenv("FAULTY_SITE");
