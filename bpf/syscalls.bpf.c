@@ -11,7 +11,11 @@
 
 static __always_inline __u64 *meter_clock(struct task_state *state)
 {
-	return state->meter.phase == PHASE_INSIDE ? &state->meter.words[syscalls.clock_at] : NULL;
+	__u64 phase = state->meter.phase;
+
+	if (phase != PHASE_INSIDE && phase != PHASE_ENTERING)
+		return NULL;
+	return &state->meter.words[syscalls.clock_at];
 }
 
 static __always_inline struct timed_call *call_of(struct task_state *state)
@@ -58,6 +62,8 @@ int BPF_PROG(syscall_enter, struct pt_regs *registers, long number)
 	note_call(state, syscall_item(task, number), registers);
 	if (calls.clock_words) {
 		own->words[syscalls.clock_at + CLOCK_OFF_SINCE] = 0;
+		barrier();
+		WRITE_ONCE(own->phase, PHASE_ENTERING);
 		clock_snapshot(&own->words[syscalls.snapshot_at], &own->words[syscalls.clock_at],
 			       task);
 	}

@@ -31,6 +31,7 @@ enum syscall_phase {
 	PHASE_UNKNOWN,
 	PHASE_INSIDE,
 	PHASE_OUTSIDE,
+	PHASE_ENTERING, /* the entry hook, which may be preempted, has started the clock */
 };
 
 /* Only the words in use exist: a struct timed_call; for records, the arguments; the clock and two

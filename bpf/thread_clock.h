@@ -12,6 +12,8 @@
 #include "calls_types.h"
 #include "counters.h"
 
+#define SNAPSHOT_TRIES 2
+
 const volatile struct calls_settings calls;
 
 /* Adds `sign` times this CPU's readings to the counters' words of `words`. */
@@ -69,13 +71,23 @@ static __always_inline bool kernel_sums_waits(void)
 	return bpf_core_field_exists(struct task_struct, sched_info);
 }
 
+/* If the thread is preempted before it has read the counters, they hold other tasks' counts too. */
 static __always_inline void clock_snapshot(__u64 *snapshot, const __u64 *clock,
 					   struct task_struct *task)
 {
-	for (__u32 i = CLOCK_OFF_NS; i < MAX_CLOCK_WORDS && i < calls.clock_words; i++)
-		snapshot[i] = READ_ONCE(clock[i]);
-	add_readings(snapshot, 1);
-	snapshot[CLOCK_OFF_SINCE] = kernel_sums_waits() ? PEEK(task, sched_info.run_delay) : 0;
+#pragma nounroll
+	for (int tries = 0; tries < SNAPSHOT_TRIES; tries++) {
+		for (__u32 i = CLOCK_OFF_NS; i < MAX_CLOCK_WORDS && i < calls.clock_words; i++)
+			snapshot[i] = READ_ONCE(clock[i]);
+		add_readings(snapshot, 1);
+		snapshot[CLOCK_OFF_SINCE] =
+			kernel_sums_waits() ? PEEK(task, sched_info.run_delay) : 0;
+		if (!counters.count || snapshot[CLOCK_OFF_NS] == READ_ONCE(clock[CLOCK_OFF_NS]))
+			return;
+	}
+	/* A value that no other snapshot has. */
+	snapshot[CLOCK_BAD_READS] = ~snapshot[CLOCK_OFF_NS];
+	lose(LOSS_COUNTER_READS);
 }
 
 static __always_inline __u64 at_most(__u64 value, __u64 most)
