@@ -45,7 +45,28 @@ struct {
 
 #define READ_ONCE(place) (*(volatile __typeof__(place) *)&(place))
 #define WRITE_ONCE(place, value) (*(volatile __typeof__(place) *)&(place) = (value))
-#define atomic_add(place, amount) ((void)__sync_fetch_and_add(&(place), amount))
+/* Of any stronger order, newer compilers make an instruction that older kernels lack. */
+#define atomic_add(place, amount)                                                                  \
+	({                                                                                         \
+		__typeof__(place) *added_to = &(place), added = (amount);                          \
+		barrier();                                                                         \
+		__atomic_fetch_add(added_to, added, __ATOMIC_RELAXED);                             \
+		barrier();                                                                         \
+	})
+
+const volatile bool never;
+
+/*
+ * For a program that can start on a CPU while it is preempted or interrupted there. Since 6.13,
+ * Linux gives a program one stack per CPU, where the second run overwrites the pointers of the
+ * first, and that crashes the kernel. A program with a tail call keeps the ordinary stack, even if
+ * the verifier then drops the call.
+ */
+static __always_inline void keep_ordinary_stack(void *context)
+{
+	if (never)
+		bpf_tail_call(context, NULL, 0);
+}
 
 static __always_inline struct task_struct *current_task(void)
 {

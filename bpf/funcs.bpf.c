@@ -104,6 +104,7 @@ int funcs_site(struct pt_regs *registers)
 	const struct probe_site *site = site_of(cookie);
 	struct task_state *state;
 
+	keep_ordinary_stack(registers);
 	if (!site)
 		return 0;
 	if (!site->enters || funcs.count_only)
@@ -135,6 +136,7 @@ int funcs_return(struct pt_regs *registers)
 	const struct probe_site *site = site_of(cookie);
 	struct task_state *state;
 
+	keep_ordinary_stack(registers);
 	if (!site)
 		return 0;
 	/* On x86, the return has taken its address off the stack. */

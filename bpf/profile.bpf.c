@@ -174,6 +174,7 @@ int profile_hit(void *context)
 	struct task_struct *task = current_task();
 	struct owner owner = {};
 
+	keep_ordinary_stack(context);
 	if (!cpu || !owner_select(&owner, task) || owner.kind != OWNER_TASK ||
 	    !stream_wants(&owner, task) || !cpu_enter(&cpu->control))
 		return PASS_ON;

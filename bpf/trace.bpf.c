@@ -110,6 +110,7 @@ int trace_hit(void *context)
 	struct trace_key key = {};
 	struct cpu_control *cpu;
 
+	keep_ordinary_stack(context);
 	if (!owner_select(&key.owner, task) || !stream_wants(&key.owner, task))
 		return PASS_ON;
 	cpu = cpu_state(bpf_get_smp_processor_id());

@@ -143,15 +143,6 @@ static int decode(struct ktally_meter *base, const struct record_head *head, con
 	return 0;
 }
 
-static int gather(struct ktally_meter *base, struct ktally_error *error)
-{
-	struct trace_meter *meter = (struct trace_meter *)base;
-	int err = bpf_meter_gather(base, error);
-
-	base->lost.counts[LOST_SKIPPED_HOOKS] += program_skipped(meter->skeleton->progs.trace_hit);
-	return err;
-}
-
 static void describe(struct ktally_meter *meter, struct ktally_report *report)
 {
 	(void)meter;
@@ -174,7 +165,7 @@ static const struct meter_type trace_type = {
 	.enable = bpf_meter_enable,
 	.disable = bpf_meter_disable,
 	.poll = bpf_meter_poll,
-	.gather = gather,
+	.gather = bpf_meter_gather,
 	.describe = describe,
 	.release = release,
 };

@@ -2,12 +2,14 @@
 #include "kernel/programs.h"
 
 #include <bpf/bpf.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -111,6 +113,27 @@ static size_t count_shared_maps(const struct programs *programs)
 	return count;
 }
 
+/*
+ * The interpreter refuses the tail call of keep_ordinary_stack(), and needs none. Any other helper
+ * will do in its place, as it is never reached.
+ */
+static void suit_interpreter(struct programs *programs)
+{
+	struct bpf_program *program;
+	int64_t compiles;
+
+	if (file_read_integer(&compiles, "/proc/sys/net/core/bpf_jit_enable") || compiles)
+		return;
+	bpf_object__for_each_program(program, programs->object) {
+		struct bpf_insn *code = (struct bpf_insn *)bpf_program__insns(program);
+
+		for (size_t i = 0; i < bpf_program__insn_cnt(program); i++)
+			if (code[i].code == (BPF_JMP | BPF_CALL) && !code[i].src_reg &&
+			    code[i].imm == BPF_FUNC_tail_call)
+				code[i].imm = BPF_FUNC_ktime_get_ns;
+	}
+}
+
 int programs_load(struct programs *programs, struct bpf_object_skeleton *skeleton,
 		  struct ktally_error *error)
 {
@@ -121,7 +144,12 @@ int programs_load(struct programs *programs, struct bpf_object_skeleton *skeleto
 	bpf_object__for_each_map(map, programs->object)
 		if (!programs->features->has[FEATURE_SAFE_ALLOC])
 			bpf_map__set_map_flags(map, bpf_map__map_flags(map) & ~BPF_F_NO_PREALLOC);
+	suit_interpreter(programs);
 	err = bpf_object__load_skeleton(skeleton);
+	/* libbpf 1.4.0 to 1.4.2 lose this flag. */
+	bpf_object__for_each_map(map, programs->object)
+		if (!err && bpf_map__autocreate(map))
+			fcntl(bpf_map__fd(map), F_SETFD, FD_CLOEXEC);
 	/* If one of its probes fails, libbpf takes the kernel for an old one and loads without. */
 	if (!err && count_shared_maps(programs) != shared)
 		return fail(error, ENOMEM,
@@ -240,7 +268,7 @@ int programs_walk(const struct programs *programs, const char *program, size_t r
 	return -ENOENT;
 }
 
-uint64_t program_skipped(const struct bpf_program *program)
+static uint64_t program_skipped(const struct bpf_program *program)
 {
 	struct bpf_prog_info info;
 	__u32 size = sizeof(info);
@@ -253,9 +281,11 @@ uint64_t program_skipped(const struct bpf_program *program)
 
 uint64_t programs_skipped(const struct programs *programs)
 {
+	struct bpf_program *program;
 	uint64_t skipped = 0;
 
-	for (size_t i = 0; i < programs->link_count; i++)
-		skipped += program_skipped(programs->links[i].program);
+	bpf_object__for_each_program(program, programs->object)
+		if (bpf_program__autoload(program))
+			skipped += program_skipped(program);
 	return skipped;
 }

@@ -45,6 +45,5 @@ int programs_run(const struct bpf_program *program, int cpu, uint64_t first, uin
 int programs_walk(const struct programs *programs, const char *program, size_t record_size,
 		  int (*visit)(void *context, const void *record), void *context);
 
-/* How often the kernel skipped a program because it was already running on that CPU. */
-uint64_t program_skipped(const struct bpf_program *program);
+/* How often the kernel skipped one of the programs because one was already running on that CPU. */
 uint64_t programs_skipped(const struct programs *programs);

@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* Hooks that are preempted or interrupted. Most of these bite only on a guest with KERNEL=sid. */
+#include <sys/mount.h>
+#include <sys/syscall.h>
+
+#include "timed.h"
+
+#define JIT "/proc/sys/net/core/bpf_jit_enable"
+
+/* A setting of the guest's that a test has changed. */
+static const char *changed, *former;
+
+static void change(const char *path, const char *before, const char *value)
+{
+	changed = path;
+	former = before;
+	sandbox_write(path, "%s", value);
+}
+
+static void restore(void)
+{
+	if (changed)
+		sandbox_write(changed, "%s", former);
+	sandbox_close();
+}
+
+TestSuite(guest_preempt, .init = sandbox_open, .fini = restore);
+
+static void start_timers(void)
+{
+	need_guest();
+	actor_start("pin %d thread { realtime 1 repeat 1000000 { sleep 1 } }", sandbox.last_cpu);
+}
+
+/* Whatever runs on the last CPU is preempted every millisecond, also in the kernel. */
+static void start_preempting(void)
+{
+	const char *path = "/sys/kernel/debug/sched/preempt", *mode;
+
+	start_timers();
+	cr_assert_eq(mount("debugfs", "/sys/kernel/debug", "debugfs", 0, NULL), 0);
+	mode = strchr(sandbox_read("%s", path), '(');
+	cr_assert(mode);
+	change(path, sandbox_text("%.*s", (int)strcspn(mode + 1, ")"), mode + 1), "full");
+}
+
+static json_object *time_threads(const char *options, int calls)
+{
+	return timed_report(
+		sandbox_text("taskset -c %d subject-pie threads %d", sandbox.last_cpu, calls),
+		"%s subject-pie:fn_leaf subject-pie:fn_framed", options);
+}
+
+Test(guest_preempt, functions_of_threads_that_share_a_cpu_are_exact)
+{
+	json_object *report;
+
+	start_preempting();
+	report = time_threads("", 2000);
+	expect_timed(report, "fn_leaf", 8000, 0);
+	expect_timed(report, "fn_framed", 8000, 0);
+}
+
+Test(guest_preempt, function_gets_no_events_of_the_task_that_preempted_it)
+{
+	json_object *report;
+
+	start_preempting();
+	actor_start("pin %d thread { realtime 1 repeat 1000000 { sleep 1 calls 1 } }",
+		    sandbox.last_cpu);
+	report = time_threads("-e " CALLS, 300);
+	expect_timed(report, "fn_leaf", 1200, 0);
+	expect_equal(printed_total(report, CALLS), 0);
+}
+
+Test(guest_preempt, system_call_gets_no_events_of_the_task_that_preempted_it)
+{
+	json_object *report;
+
+	start_preempting();
+	actor_start("pin %d thread { realtime 1 repeat 1000000 { sleep 1 calls 1 } }",
+		    sandbox.last_cpu);
+	report = run_report("syscalls --only getpid -e " CALLS
+			    " -- actor pin %d repeat 10000 { syscall %d }",
+			    sandbox.last_cpu, SYS_getpid);
+	expect_between(printed_total(report, "calls"), 1, 10000);
+	expect_equal(printed_total(report, CALLS), 0);
+}
+
+Test(guest_preempt, tracepoint_in_an_interrupt_spares_the_record_being_made)
+{
+	json_object *report;
+
+	start_timers();
+	report = run_report("trace timer:hrtimer_expire_entry " CALLS " -- actor pin %d calls 3000",
+			    sandbox.last_cpu);
+	expect_equal(printed_value(printed_row(report, "tracepoint=" CALLS), "records"), 3000);
+}
+
+Test(guest_preempt, programs_that_keep_their_stack_load_without_the_jit)
+{
+	need_guest();
+	change(JIT, "1", "0");
+	expect_timed(time_threads("", 10), "fn_leaf", 40, 0);
+}
