@@ -68,8 +68,8 @@ Test(guest_preempt, function_gets_no_events_of_the_task_that_preempted_it)
 	start_preempting();
 	actor_start("pin %d thread { realtime 1 repeat 1000000 { sleep 1 calls 1 } }",
 		    sandbox.last_cpu);
-	report = time_threads("-e " CALLS, 300);
-	expect_timed(report, "fn_leaf", 1200, 0);
+	report = time_threads("-e " CALLS, 2000);
+	expect_timed(report, "fn_leaf", 8000, 0);
 	expect_equal(printed_total(report, CALLS), 0);
 }
 
