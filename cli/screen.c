@@ -7,6 +7,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "plot/glyph.h"
+
 #define CURSOR_HOME "\033[H"
 #define ERASE_REST_OF_LINE "\033[K"
 #define ERASE_REST_OF_SCREEN "\033[J"
@@ -37,16 +39,22 @@ struct line {
 
 static bool next_line(const char **text, uint32_t width, struct line *line)
 {
-	size_t characters = 0;
+	uint32_t column = 0;
 
 	if (!**text)
 		return false;
-	line->text = *text;
-	line->bytes = strcspn(*text, "\n");
-	for (size_t i = 0; i < line->bytes; i++)
-		characters += ((unsigned char)line->text[i] & 0xc0) != 0x80;
-	line->height = characters ? (characters + width - 1) / width : 1;
-	line->ends_full = characters && characters % width == 0;
+	*line = (struct line){.text = *text, .bytes = strcspn(*text, "\n"), .height = 1};
+	for (const char *next = *text; next < *text + line->bytes;) {
+		uint32_t columns = (uint32_t)glyph_next(&next).width;
+
+		/* A wide character that would not fit goes to the next line whole. */
+		if (column + columns > width) {
+			line->height++;
+			column = 0;
+		}
+		column += columns;
+	}
+	line->ends_full = column == width;
 	*text += line->bytes + (line->text[line->bytes] == '\n');
 	return true;
 }

@@ -40,6 +40,7 @@ static void write_metrics(void *context, const struct http_request *request, FIL
 		return;
 	station_read(&server->station);
 	series_write(server->station.series, body);
+	station_write_downtime(&server->station, body);
 	own_cost_write(&server->own, body);
 	if (!fflush(body) && !ferror(body))
 		series_scraped(server->station.series, monotonic_ns());

@@ -96,6 +96,31 @@ int station_prepare(const struct station *station, const struct serve_settings *
 	return 0;
 }
 
+static int64_t downtime_ns(const struct downtime *downtime)
+{
+	return downtime->past_ns + (downtime->since_ns ? monotonic_ns() - downtime->since_ns : 0);
+}
+
+static void set_down(struct station *station, enum served kind, bool down)
+{
+	struct downtime *downtime = &station->downtimes[kind];
+
+	downtime->past_ns = downtime_ns(downtime);
+	downtime->since_ns = down ? monotonic_ns() : 0;
+}
+
+void station_write_downtime(const struct station *station, FILE *page)
+{
+	fputs("# HELP ktally_down_seconds_total Time in which a reload or a failure kept a meter "
+	      "from measuring.\n# TYPE ktally_down_seconds_total counter\n",
+	      page);
+	for (enum served kind = 0; kind < SERVED_KINDS; kind++)
+		if (station->recipes[kind].rows)
+			fprintf(page, "ktally_down_seconds_total{meter=\"%s\"} %.9f\n",
+				served_name(kind),
+				(double)downtime_ns(&station->downtimes[kind]) / PARSE_SECOND_NS);
+}
+
 static int add_interval(struct station *station, enum served kind, struct ktally_error *error)
 {
 	struct ktally_report *interval;
@@ -112,6 +137,7 @@ static void give_up(struct station *station, enum served kind, const struct ktal
 {
 	say("the %s meter has failed, and will be opened again: %s", served_name(kind),
 	    error->message);
+	set_down(station, kind, true);
 	ktally_close(station->meters.of[kind]);
 	station->meters.of[kind] = NULL;
 	series_replace_meter(station->series, kind, true, monotonic_ns());
@@ -121,21 +147,31 @@ static void give_up(struct station *station, enum served kind, const struct ktal
 }
 
 /* The old one stops first, so that nothing is counted twice. Either may be NULL. */
-static int hand_over(struct ktally_meter *from, struct ktally_meter *to, struct ktally_error *error)
+static int hand_over(struct station *station, enum served kind, struct ktally_meter *from,
+		     struct ktally_meter *to, struct ktally_error *error)
 {
+	int result;
+
+	if (from && to)
+		set_down(station, kind, true);
 	if (from)
 		ktally_disable(from, NULL);
-	return to ? ktally_enable(to, error) : 0;
+	result = to ? ktally_enable(to, error) : 0;
+	if (!result)
+		set_down(station, kind, false);
+	return result;
 }
 
 static void take_back(struct station *station, const struct change *change, enum served last)
 {
 	struct ktally_error error;
 
-	for (enum served kind = 0; kind <= last; kind++)
-		if (change->replaces[kind] &&
-		    hand_over(change->meters.of[kind], station->meters.of[kind], &error))
+	for (enum served kind = 0; kind <= last; kind++) {
+		if (change->replaces[kind] && hand_over(station, kind, change->meters.of[kind],
+							station->meters.of[kind], &error))
 			give_up(station, kind, &error);
+		set_down(station, kind, station_has_failed(station, kind));
+	}
 }
 
 static void replace(struct station *station, struct change *change, enum served kind)
@@ -166,8 +202,8 @@ int station_switch(struct station *station, const struct serve_settings *setting
 	struct ktally_error error;
 
 	for (enum served kind = 0; kind < SERVED_KINDS; kind++)
-		if (change->replaces[kind] &&
-		    hand_over(station->meters.of[kind], change->meters.of[kind], &error)) {
+		if (change->replaces[kind] && hand_over(station, kind, station->meters.of[kind],
+							change->meters.of[kind], &error)) {
 			take_back(station, change, kind);
 			return refuse(settings, kind, &error);
 		}
@@ -212,6 +248,7 @@ static void reopen(struct station *station, const struct serve_settings *setting
 		return;
 	}
 	station->meters.of[kind] = meter;
+	set_down(station, kind, false);
 	serve_page_restart(station->page);
 	say("the %s meter runs again", served_name(kind));
 }

@@ -7,9 +7,16 @@
 #include "serve/page.h"
 #include "serve/series.h"
 
+/* The time in which a meter should have run, and did not. */
+struct downtime {
+	int64_t past_ns;
+	int64_t since_ns; /* monotonic; 0 while it runs, or is not wanted */
+};
+
 struct station {
 	struct served_meters meters;
 	struct recipe recipes[SERVED_KINDS];
+	struct downtime downtimes[SERVED_KINDS];
 	struct series *series;
 	struct serve_page *page;
 	int64_t read_ns;  /* of the last reading; monotonic, like the next */
@@ -43,3 +50,5 @@ void station_poll(struct station *station, enum served kind);
 int64_t station_tend(struct station *station, const struct serve_settings *settings);
 /* Whether that meter should run, and does not. */
 bool station_has_failed(const struct station *station, enum served kind);
+/* Each wanted meter's downtime, in Prometheus's text format. */
+void station_write_downtime(const struct station *station, FILE *page);

@@ -2,6 +2,7 @@
 #include "meter/meter_report.h"
 
 #include "base/error.h"
+#include "stacks/spaces.h"
 
 /* A slip in a name would otherwise look like an idle container. */
 static void note_unmatched(const struct target *target, struct ktally_report *report)
@@ -57,6 +58,8 @@ int meter_make_report(struct ktally_meter *meter, enum ktally_span span, int64_t
 	metric_set_compute(&meter->metrics, report, end_ns - report->start_ns - paused_ns);
 	if (meter->type->review)
 		meter->type->review(meter, report);
+	if (meter->spaces)
+		spaces_add_notes(meter->spaces, report);
 	if (!total) {
 		meter->interval_start_ns = end_ns;
 		meter->paused_at_interval_ns = meter->paused_ns;

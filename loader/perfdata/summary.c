@@ -93,5 +93,6 @@ int summary_make(struct recording *recording, struct ktally_report **out)
 		return -ENOMEM;
 	}
 	folder_review(recording->folder, report);
+	spaces_add_notes(recording->spaces, report);
 	return report_finish(report, out, recording->error);
 }

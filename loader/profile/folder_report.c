@@ -226,11 +226,6 @@ static void clear_unmeasured(const struct view *view, const struct draft *draft)
 	}
 }
 
-static void add_note(void *report, const char *note)
-{
-	report_add_note(report, note);
-}
-
 static const char *commonest_cut(const struct folder *folder)
 {
 	static const char *const advice[CUT_CAUSES] = {
@@ -264,8 +259,6 @@ static void add_notes(const struct folder *folder, struct ktally_report *report)
 				     "%.0f%% of the samples have stacks whose outer frames "
 				     "are missing, so their callers' totals are too low; %s",
 				     100 * cut / samples, commonest_cut(folder)));
-	if (folder->options.spaces)
-		spaces_each_note(folder->options.spaces, add_note, report);
 }
 
 void folder_review(struct folder *folder, struct ktally_report *report)

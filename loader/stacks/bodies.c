@@ -11,6 +11,7 @@
 
 #include "base/descriptor.h"
 #include "base/text.h"
+#include "report/report.h"
 
 #define MOST_FILES 8192
 /* Ours, the module's, its debug files', and as many for the rest of the program. */
@@ -265,8 +266,7 @@ static const char *problem_of(const struct bodies *bodies, const struct body *bo
 		       : body->problem;
 }
 
-void bodies_each_note(const struct bodies *bodies, enum lack lack,
-		      void (*visit)(void *context, const char *note), void *context)
+void bodies_add_notes(const struct bodies *bodies, enum lack lack, struct ktally_report *report)
 {
 	static const char *const starts[] = {
 		[LACK_NAMES] = "no function names for",
@@ -283,11 +283,11 @@ void bodies_each_note(const struct bodies *bodies, enum lack lack,
 		if (!problem || count++ >= MOST_NOTES)
 			continue;
 		snprintf(note, sizeof(note), "%s %s: %s", starts[lack], body->name, problem);
-		visit(context, note);
+		report_add_note(report, note);
 	}
 	if (count > MOST_NOTES) {
 		snprintf(note, sizeof(note), "%s %zu more %s", starts[lack], count - MOST_NOTES,
 			 count - MOST_NOTES == 1 ? "binary" : "binaries");
-		visit(context, note);
+		report_add_note(report, note);
 	}
 }

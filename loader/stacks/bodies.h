@@ -84,8 +84,7 @@ void bodies_init(struct bodies *bodies, const struct spaces_options *options);
 void bodies_free(struct bodies *bodies);
 /* NULL if there is none. */
 struct body *bodies_find(const struct bodies *bodies, uint64_t id);
-void bodies_each_note(const struct bodies *bodies, enum lack lack,
-		      void (*visit)(void *context, const char *note), void *context);
+void bodies_add_notes(const struct bodies *bodies, enum lack lack, struct ktally_report *report);
 
 /* `problem` is a static phrase, or NULL if nobody expects names. */
 struct body *bodies_unknown(struct bodies *bodies, const char *name, const char *build_id,

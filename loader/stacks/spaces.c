@@ -371,11 +371,10 @@ struct module *spaces_module(const struct spaces *spaces, uint64_t id)
 	return body ? body->module : NULL;
 }
 
-void spaces_each_note(const struct spaces *spaces, void (*visit)(void *context, const char *note),
-		      void *context)
+void spaces_add_notes(const struct spaces *spaces, struct ktally_report *report)
 {
 	if (spaces->symbols != SYMBOLS_NONE)
-		bodies_each_note(&spaces->bodies, LACK_NAMES, visit, context);
-	bodies_each_note(&spaces->bodies, LACK_LINES, visit, context);
-	bodies_each_note(&spaces->bodies, LACK_UNWIND_TABLE, visit, context);
+		bodies_add_notes(&spaces->bodies, LACK_NAMES, report);
+	bodies_add_notes(&spaces->bodies, LACK_LINES, report);
+	bodies_add_notes(&spaces->bodies, LACK_UNWIND_TABLE, report);
 }

@@ -103,6 +103,5 @@ bool spaces_keeps_frames(struct spaces *spaces, uint32_t pid, uint64_t time_ns);
 
 /* By a frame's binary_id, or NULL. */
 struct module *spaces_module(const struct spaces *spaces, uint64_t id);
-/* Visits notes on the binaries that stacks went through, and whose names or tables were lacking. */
-void spaces_each_note(const struct spaces *spaces, void (*visit)(void *context, const char *note),
-		      void *context);
+/* Notes the binaries that stacks went through, and whose names or tables were lacking. */
+void spaces_add_notes(const struct spaces *spaces, struct ktally_report *report);

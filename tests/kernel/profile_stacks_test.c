@@ -142,6 +142,14 @@ Test(profile_stacks, syscalls_have_stacks_without_frame_pointers)
 	expect_records("syscalls --only getppid", "*;main;calls;ask_parent;syscall;*");
 }
 
+Test(profile_stacks, records_say_which_binary_has_no_names)
+{
+	child_output("strip -o /run/bare %s", timed_path("busy-pie"));
+	expect_contains(
+		printed_notes(run_report("syscalls --only getppid --stacks -- /run/bare calls 2")),
+		"no function names for /run/bare");
+}
+
 Test(profile_stacks, funcs_have_stacks_without_frame_pointers)
 {
 	expect_records("funcs busy-pie:ask_parent", "*;main;calls;*");

@@ -9,6 +9,7 @@
 
 #define EVENTS "ktally_events_total"
 #define SYSCALLS "ktally_syscall_duration_seconds_count"
+#define DOWN "ktally_down_seconds_total"
 #define RELOADED "ktally_config_last_reload_successful"
 #define OF_CALLS "event=\"" CALLS "\""
 
@@ -108,6 +109,9 @@ Test(serve_verb, counters_go_on_through_reloads)
 
 	expect_equal(calls_in(page, "shop/web"), 4123);
 	expect_equal(whole(page, SYSCALLS, "syscall=\"getppid\""), 4023);
+	cr_expect_gt(served_sum(page, DOWN, "meter=\"count\""), 0);
+	expect_equal(served_count(page, DOWN, "meter=\"syscalls\""), 1);
+	cr_expect_eq(served_sum(page, DOWN, "meter=\"syscalls\""), 0);
 	reload_with(server, "syscalls = no\nonly = getppid\nlinger = 0\n");
 	scrape(server);
 	actor_do(web, "calls 50000");
@@ -253,6 +257,12 @@ Test(serve_verb, failed_meter_is_unhealthy_until_it_is_open_again)
 		sandbox_retry(&turns, "the meter to open again");
 	actor_do(web, "calls 30");
 	expect_equal(calls_in(scrape(server), "shop/web"), 35);
+
+	/* The first retry comes a second after the failure. */
+	double down = served_sum(scrape(server), DOWN, "meter=\"count\"");
+
+	cr_expect_geq(down, 1);
+	cr_expect_eq(served_sum(scrape(server), DOWN, "meter=\"count\""), down);
 	served_stop(server);
 }
 

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "report/report.h"
 #include "stacks/frames.h"
 #include "stacks/lives.h"
 #include "stacks/news.h"
@@ -102,18 +103,16 @@ static const struct ktally_mapping *mapping_at(uint32_t pid, uint64_t time_ns, u
 	return step.mapping;
 }
 
-static void add_note(void *context, const char *note)
-{
-	const char **all = context;
-
-	*all = arena_format(&texts, "%s%s\n", *all, note);
-}
-
 static const char *notes(void)
 {
-	const char *all = "";
+	struct ktally_report *report = report_create("notes");
+	const char *all = "", *note;
 
-	spaces_each_note(spaces, add_note, (void *)&all);
+	cr_assert(report);
+	spaces_add_notes(spaces, report);
+	for (size_t i = 0; (note = ktally_report_note(report, i)); i++)
+		all = arena_format(&texts, "%s%s\n", all, note);
+	ktally_report_free(report);
 	return all;
 }
 
