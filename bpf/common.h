@@ -110,13 +110,19 @@ static __always_inline bool signal_is_pending(struct task_struct *task, int sign
 	return PEEK(task, pending.signal.sig[0]) >> (signal - 1) & 1;
 }
 
+/* The scheduler's sums spare a hook on every wakeup. Without its option, the struct is empty. */
+static __always_inline bool kernel_sums_waits(void)
+{
+	return bpf_core_field_exists(struct sched_info, run_delay);
+}
+
 /* For how long the running task has had its CPU, by the scheduler's own record. */
 static __always_inline __u64 time_since_arrival(struct task_struct *task)
 {
 	struct cfs_rq *queue;
 	struct rq *cpu_queue;
 
-	if (!bpf_core_field_exists(task->sched_info) || !bpf_core_field_exists(task->se.cfs_rq))
+	if (!kernel_sums_waits() || !bpf_core_field_exists(task->se.cfs_rq))
 		return 0;
 	queue = PEEK(task, se.cfs_rq);
 	cpu_queue = PEEK(queue, rq);

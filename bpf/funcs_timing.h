@@ -51,8 +51,12 @@ static __always_inline __u32 pid_of(struct task_struct *task)
 
 static __always_inline __u32 trampolines_of(struct task_struct *task)
 {
-	struct uprobe_task *probing = PEEK(task, utask);
+	struct uprobe_task *probing;
 
+	/* On a kernel without uprobes, it is for the first probe to fail and say so. */
+	if (!bpf_core_field_exists(task->utask))
+		return 0;
+	probing = PEEK(task, utask);
 	return PEEK(probing, depth);
 }
 

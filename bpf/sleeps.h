@@ -14,8 +14,7 @@ struct profile_shared profile_shared;
 
 static __always_inline bool kernel_times_waits(void)
 {
-	return bpf_core_field_exists(struct task_struct, sched_info) &&
-	       bpf_core_field_exists(struct sched_entity, cfs_rq);
+	return kernel_sums_waits() && bpf_core_field_exists(struct sched_entity, cfs_rq);
 }
 
 /* The scheduler adds a wait to its sum only after the switch's tracepoint. */

@@ -65,12 +65,6 @@ static __always_inline void clock_switch_out(__u64 *clock, struct task_struct *t
 	add_readings(clock, 1);
 }
 
-/* The scheduler sums a task's waits by itself, which spares a hook on every wakeup. */
-static __always_inline bool kernel_sums_waits(void)
-{
-	return bpf_core_field_exists(struct task_struct, sched_info);
-}
-
 /* If the thread is preempted before it has read the counters, they hold other tasks' counts too. */
 static __always_inline void clock_snapshot(__u64 *snapshot, const __u64 *clock,
 					   struct task_struct *task)
