@@ -6,10 +6,13 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 
 #define MOST_HELD_BYTES ((size_t)128 << 20)
 #define CAUGHT_UP (-EINPROGRESS)
+/* Longer than the usual CPU quota holds a task. */
+#define WRITER_PATIENCE_NS (250 * MILLISECOND_NS)
 
 static const struct ktally_column shared_keys[STREAM_SHARED_KEYS] = {
 	{.name = "pid", .unit = ""},
@@ -140,9 +143,14 @@ static int take_record(void *context, void *bytes, size_t size)
 	struct stream *stream = context;
 	const struct record_head *head = bytes;
 	size_t before = stream->held.size;
-	int verdict = judge(stream, head);
+	int verdict;
 
 	stream->taken_bytes += size;
+	if (stream->end.given_up) {
+		stream->end.given_up--;
+		return 0;
+	}
+	verdict = judge(stream, head);
 	/* Keeps the next held record aligned; the ring rounds sizes up too. */
 	size = (size + 7) & ~(size_t)7;
 	if (verdict <= 0)
@@ -154,6 +162,13 @@ static int take_record(void *context, void *bytes, size_t size)
 	}
 	/* A busy target would otherwise keep the reader here for ever. */
 	return head->made_ns > stream->judged_until_ns ? CAUGHT_UP : 0;
+}
+
+static int consume(void *context)
+{
+	const struct stream *stream = context;
+
+	return ring_buffer__consume(stream->ring);
 }
 
 static int judge_held(struct stream *stream)
@@ -184,13 +199,22 @@ int stream_start(struct stream *stream, struct ktally_meter *meter, const struct
 		 struct ktally_error *error)
 {
 	struct epoll_event woken = {.events = EPOLLIN | EPOLLET};
+	const struct bpf_map *records;
 	int fd;
 
 	if (!stream_is_on(stream))
 		return 0;
 	stream->meter = meter;
 	stream->watch = watch;
-	fd = bpf_map__fd(programs_map(watch->programs, "records"));
+	records = programs_map(watch->programs, "records");
+	fd = bpf_map__fd(records);
+	stream->end = (struct stream_end){
+		.ring_fd = fd,
+		.ring_bytes = bpf_map__max_entries(records),
+		.patience_ns = WRITER_PATIENCE_NS,
+		.consume = consume,
+		.context = stream,
+	};
 	stream->ring = ring_buffer__new(fd, take_record, stream, NULL);
 	/* By edge, or the reader would come back for every single record. */
 	if (!stream->ring || epoll_ctl(meter->epoll_fd, EPOLL_CTL_ADD, fd, &woken))
@@ -222,7 +246,8 @@ int stream_poll(struct stream *stream, uint64_t until_ns, bool ending, struct kt
 	stream->ending = ending;
 	stream->taken_bytes = 0;
 	err = stream_stacks_poll(&stream->stacks, until_ns) ?: judge_held(stream);
-	err = err ?: ring_buffer__consume(stream->ring);
+	if (!err)
+		err = ending ? stream_end_drain(&stream->end, &stream->dropped) : consume(stream);
 	stream_flush(stream);
 	stream->behind = stream->taken_bytes > stream->settings.wake_bytes / 2;
 	return err < 0 && err != CAUGHT_UP ? fail_memory(error) : 0;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "meter/meter.h"
+#include "meter/stream_end.h"
 #include "meter/stream_stacks.h"
 #include "target/watch.h"
 
@@ -29,6 +30,7 @@ struct stream {
 	struct ktally_meter *meter;
 	const struct watch *watch;
 	struct ring_buffer *ring;
+	struct stream_end end;
 	uint64_t judged_until_ns; /* news of cgroups is complete up to here */
 	bool ending;
 	bool behind;	    /* the last batch was large, so the next is due at once */
