@@ -7,6 +7,7 @@
 
 #define NO_THREAD UINT32_MAX /* also what the kernel calls a thread that has been reaped */
 #define FULL_MARGIN 128	     /* with less room in a ring, a record may have been dropped */
+#define PAGE_TRIES 1000
 #define AUX_CUT (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL)
 
 /* A moment at which the CPU's thread is known. */
@@ -75,29 +76,35 @@ static int read_switches(struct spe_stream *stream)
 	return err;
 }
 
-/* From the timer's ticks to the clock of perf records. False if the kernel does not say how. */
+static uint64_t page_time(const volatile struct perf_event_mmap_page *page, uint64_t ticks)
+{
+	if (page->cap_user_time_short) {
+		uint64_t mask = page->time_mask, ahead = (ticks - page->time_cycles) & mask;
+
+		/* A record may be older than the page. */
+		ticks = page->time_cycles + (ahead > mask / 2 ? ahead | ~mask : ahead);
+	}
+	return page->time_zero +
+	       (uint64_t)((unsigned __int128)ticks * page->time_mult >> (page->time_shift & 63));
+}
+
+/*
+ * From the timer's ticks to the clock of perf records. False if the kernel does not say how.
+ * Another CPU writes the page, and while the lock is odd, both the flags and the base are off.
+ */
 static bool to_time(const volatile struct perf_event_mmap_page *page, uint64_t ticks,
 		    uint64_t *time)
 {
-	uint32_t sequence;
+	for (int tries = 0; tries < PAGE_TRIES; tries++) {
+		uint32_t sequence = __atomic_load_n(&page->lock, __ATOMIC_ACQUIRE);
+		bool known = page->cap_user_time_zero;
 
-	do {
-		uint64_t whole = ticks;
-
-		sequence = __atomic_load_n(&page->lock, __ATOMIC_ACQUIRE);
-		if (!page->cap_user_time_zero)
-			return false;
-		if (page->cap_user_time_short) {
-			uint64_t mask = page->time_mask, ahead = (ticks - page->time_cycles) & mask;
-
-			/* A record may be older than the page. */
-			whole = page->time_cycles + (ahead > mask / 2 ? ahead | ~mask : ahead);
-		}
-		*time = page->time_zero + (uint64_t)((unsigned __int128)whole * page->time_mult >>
-						     (page->time_shift & 63));
+		*time = page_time(page, ticks);
 		__atomic_thread_fence(__ATOMIC_ACQUIRE);
-	} while (page->lock != sequence);
-	return true;
+		if (sequence % 2 == 0 && page->lock == sequence)
+			return known;
+	}
+	return false;
 }
 
 static bool names_its_thread(const struct spe_stream *stream, const struct spe_record *record)

@@ -166,6 +166,15 @@ Test(spe_stream, a_thread_that_never_switches)
 	expect_poll(0, 1);
 }
 
+Test(spe_stream, a_half_written_page_gives_no_time)
+{
+	post_switch(10, 1, 2);
+	stream.switches.page->lock = 1;
+	stream.switches.page->time_zero += 1000;
+	put_record(1, 5, NO_CONTEXT);
+	expect_poll(0, 1);
+}
+
 Test(spe_stream, lost_switches_are_not_guessed)
 {
 	post_switch(10, 1, 2);
