@@ -134,6 +134,8 @@ static _Noreturn void run_child(int gate, char *path, char **argv, struct comman
 {
 	char go;
 
+	/* SIGINT ends the run even if it was ignored, and the command should not need killing. */
+	signal(SIGINT, SIG_DFL);
 	redirect(setup);
 	if (setup.tethered)
 		tether_in_child();

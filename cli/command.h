@@ -26,7 +26,7 @@ struct command {
 	int status; /* as a shell would give it */
 };
 
-/* The child keeps the signal settings and limits that this process has now. */
+/* The child keeps the limits and, but for SIGINT's, the signal settings that we have now. */
 int command_fork(struct command *command, char **argv, struct command_setup setup);
 void command_release(struct command *command);
 /* Does not block. Complains, once, if the exec failed. */

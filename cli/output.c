@@ -200,6 +200,8 @@ int output_write(struct output *output, const struct ktally_report *report, enum
 {
 	if (output->reader_left)
 		return 0;
+	if (output->redraws && screen_is_taken(&output->screen) && span == KTALLY_INTERVAL)
+		return 0;
 
 	/* The final report is never drawn over, so it may scroll if more rows were asked for. */
 	bool fit = span == KTALLY_INTERVAL || !output->request->top.given;

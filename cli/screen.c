@@ -30,6 +30,19 @@ struct screen_size screen_size(FILE *stream)
 	return (struct screen_size){window.ws_col, window.ws_row};
 }
 
+/* Under timeout(1), we are in the background from the start and yet the screen is ours. */
+bool screen_is_taken(struct screen *screen)
+{
+	pid_t owner = tcgetpgrp(fileno(screen->stream));
+	bool in_foreground = owner < 0 || owner == getpgrp();
+
+	screen->was_in_foreground |= in_foreground;
+	if (in_foreground || !screen->was_in_foreground)
+		return false;
+	screen->drawn = false;
+	return true;
+}
+
 struct line {
 	const char *text;
 	size_t bytes;

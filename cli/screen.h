@@ -12,11 +12,14 @@ struct screen_size {
 struct screen {
 	FILE *stream;
 	bool drawn;
+	bool was_in_foreground;
 };
 
 /* Whether `stream` is a terminal that can move its cursor. */
 bool screen_can_redraw(FILE *stream);
 struct screen_size screen_size(FILE *stream);
+/* Whether we were sent to the background, where a frame would erase the shell's work. */
+bool screen_is_taken(struct screen *screen);
 
 /*
  * Replaces the last frame. With `fit`, it shows no more rows than the screen holds, whatever

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "clock.h"
+#include "message.h"
 
 /* Supervisors such as timeout(1) send a signal twice in a row; a person repeats it later. */
 #define INSISTENCE_NS PARSE_SECOND_NS
@@ -24,8 +25,15 @@ static atomic_int insistence;
 
 void signals_die(int number)
 {
+	sigset_t only;
+
+	sigemptyset(&only);
+	sigaddset(&only, number);
 	signal(number, SIG_DFL);
+	sigprocmask(SIG_UNBLOCK, &only, NULL);
 	raise(number);
+	/* The first process of a pid namespace survives that. */
+	_exit(STATUS_SIGNAL_BASE + number);
 }
 
 /* A plot reads the keys itself, and sends their signals to the process group. */
