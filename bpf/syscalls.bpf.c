@@ -9,6 +9,8 @@
 /* Earlier than any enabling, so such a call counts as unfinished. */
 #define LONG_AGO_NS 1
 
+struct call_cell taken_row;
+
 static __always_inline __u64 *meter_clock(struct task_state *state)
 {
 	__u64 phase = state->meter.phase;
@@ -38,16 +40,23 @@ static __always_inline struct task_state *state_if_wanted(struct task_struct *ta
 	return state && state->marks.before_exec ? state : NULL;
 }
 
+/* A hook that gets no registers passes a literal NULL. */
+static __always_inline struct pt_regs *or_own(struct pt_regs *registers)
+{
+	return IS_LITERAL_NULL(registers)
+		       ? (struct pt_regs *)bpf_task_pt_regs(bpf_get_current_task_btf())
+		       : registers;
+}
+
 static __always_inline void note_call(struct task_state *state, __u64 item,
 				      struct pt_regs *registers)
 {
 	call_of(state)->key.item = item;
 	if (stream.wake_bytes)
-		syscall_arguments(registers, item, record_words(state));
+		syscall_arguments(or_own(registers), item, record_words(state));
 }
 
-SEC("tp_btf/sys_enter")
-int BPF_PROG(syscall_enter, struct pt_regs *registers, long number)
+static __always_inline int on_entry(struct pt_regs *registers, long number)
 {
 	struct task_struct *task = current_task();
 	struct task_state *state;
@@ -143,8 +152,7 @@ static __always_inline bool close_call(struct task_state *state, struct task_str
 	       call_close_by(call_of(state), task, state, state->meter.start_ns, now);
 }
 
-SEC("tp_btf/sys_exit")
-int BPF_PROG(syscall_exit, struct pt_regs *registers, long raw_result)
+static __always_inline int on_exit(void *context, struct pt_regs *registers, long raw_result)
 {
 	struct task_struct *task = current_task();
 	struct task_state *state = task_state_find(task);
@@ -155,7 +163,7 @@ int BPF_PROG(syscall_exit, struct pt_regs *registers, long raw_result)
 
 	if (!timed) {
 		if (!has_filter(task) || !is_measured_by(task, state) ||
-		    !note_filtered_call(address_of(registers), raw_result))
+		    !note_filtered_call(address_of(or_own(registers)), raw_result))
 			return 0;
 		state = task_state_find(task);
 		if (!state)
@@ -179,13 +187,12 @@ int BPF_PROG(syscall_exit, struct pt_regs *registers, long raw_result)
 	}
 	barrier();
 	if (call_count_alone(call))
-		call_send(ctx, task, call, record_words(state), SYSCALL_RECORD_WORDS);
+		call_send(context, task, call, record_words(state), SYSCALL_RECORD_WORDS);
 	return 0;
 }
 
 /* exit and exit_group never return. */
-SEC("tp_btf/sched_process_exit")
-int BPF_PROG(syscall_death, struct task_struct *task)
+static __always_inline int on_death(void *context, struct task_struct *task)
 {
 	struct task_state *state = task_state_find(task);
 
@@ -194,8 +201,64 @@ int BPF_PROG(syscall_death, struct task_struct *task)
 	call_of(state)->key.outcome = OUTCOME_UNFINISHED;
 	if (close_call(state, task, bpf_ktime_get_ns()) &&
 	    call_count_as_guest(call_of(state), false))
-		call_send(ctx, task, call_of(state), record_words(state), SYSCALL_RECORD_WORDS);
+		call_send(context, task, call_of(state), record_words(state), SYSCALL_RECORD_WORDS);
 	return 0;
+}
+
+SEC("tp_btf/sys_enter")
+int BPF_PROG(syscall_enter, struct pt_regs *registers, long number)
+{
+	return on_entry(registers, number);
+}
+
+SEC("tp_btf/sys_exit")
+int BPF_PROG(syscall_exit, struct pt_regs *registers, long result)
+{
+	return on_exit(ctx, registers, result);
+}
+
+SEC("tp_btf/sched_process_exit")
+int BPF_PROG(syscall_death, struct task_struct *task)
+{
+	return on_death(ctx, task);
+}
+
+/* The same three on perf events, where they cost more but are never preempted. */
+SEC("tracepoint")
+int perf_call_enter(struct trace_event_raw_sys_enter *record)
+{
+	on_entry(NULL, record->id);
+	return PASS_ON;
+}
+
+SEC("tracepoint")
+int perf_call_exit(struct trace_event_raw_sys_exit *record)
+{
+	on_exit(record, NULL, record->ret);
+	return PASS_ON;
+}
+
+SEC("tracepoint")
+int perf_call_death(void *record)
+{
+	on_death(record, current_task());
+	return PASS_ON;
+}
+
+/* Takes the row with the key of `taken_row` out of a half. See table_take_by_program(). */
+SEC("raw_tp")
+int take_row(__u64 *args)
+{
+	void *rows = args[0] ? (void *)&rows_1 : (void *)&rows_0;
+	const struct call_sums *row = bpf_map_lookup_elem(rows, &taken_row.key);
+
+	if (!row)
+		return -1;
+	bpf_probe_read_kernel(&taken_row.sums,
+			      __builtin_offsetof(struct call_sums, extra) +
+				      calls.extra_words * sizeof(__u64),
+			      row);
+	return (int)bpf_map_delete_elem(rows, &taken_row.key);
 }
 
 /* The walk is itself a call of the loader's. */

@@ -5,6 +5,8 @@
 #include "target.h"
 
 #define MAX_SUBSYSTEMS 32
+/* From a program on a perf event, any other result would take the event from every user of perf. */
+#define PASS_ON 1
 
 /*
  * Defined by the meter: the running task has a new owner although it was not switched out.

@@ -11,9 +11,6 @@ struct meter_task {
 #include "table_hooks.h"
 #include "target_hooks.h"
 
-/* Any other result would take the event away from every user of perf. */
-#define PASS_ON 1
-
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(max_entries, MAX_TRACEPOINTS);

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "kernel/features.h"
 #include "report/report.h"
+#include "syscalls/hooks.h"
 #include "target/hierarchy.h"
 
 #define TRIAL_SPIN_NS MILLISECOND_NS
@@ -91,6 +92,32 @@ static void check_features(struct doctor *doctor)
 				  features->forced_off[feature] ? "stop forcing it"
 								: checks[i].fix);
 	}
+}
+
+static void check_syscall_hooks(struct doctor *doctor)
+{
+	const char *check = "system call hooks";
+	struct syscall_hooks hooks = {0};
+	struct ktally_error error;
+
+	if (!doctor->features.has[FEATURE_BPF])
+		return;
+	if (syscall_hooks_choose(&hooks, &doctor->features, &error))
+		add_problem(doctor, check, "missing", error.message, NULL);
+	else if (hooks.obstacle)
+		add_problem(doctor, check, "missing",
+			    arena_format(&doctor->report->arena,
+					 "calls may be lost without perf-hooks: %s", hooks.obstacle)
+				    ?: hooks.obstacle,
+			    NULL);
+	else if (hooks.on_perf)
+		add_check(doctor, check, "fallback",
+			  "perf-hooks: on perf events, which cost more but are not preempted",
+			  doctor->features.forced_off[FEATURE_WHOLE_HOOKS] ? "stop forcing it"
+									   : "none is needed");
+	else
+		add_check(doctor, check, "ok", "raw, and not preempted (else: perf-hooks)", NULL);
+	syscall_hooks_free(&hooks);
 }
 
 static void check_cgroups(struct doctor *doctor)
@@ -213,6 +240,7 @@ int ktally_doctor(const struct ktally_options *options, struct ktally_report **r
 			       system.machine),
 		  NULL);
 	check_features(&doctor);
+	check_syscall_hooks(&doctor);
 	check_cgroups(&doctor);
 	check_counting(&doctor);
 	return report_finish(doctor.report, report, error);

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/plain_locale.h"
 #include "calls/call_meter.h"
+#include "syscalls/hooks.h"
 #include "syscalls/names.h"
 
 #include "syscalls.skel.h"
@@ -17,6 +18,7 @@ struct syscall_meter {
 	struct call_meter calls;
 	struct syscalls_bpf *skeleton;
 	struct syscalls_settings settings;
+	struct syscall_hooks hooks;
 	bool has_blind_spot;
 	char name[NUMBER_NAME_SIZE]; /* of the record on its way, where these are made up */
 	char errno_name[ERRNO_NAME_SIZE];
@@ -93,9 +95,25 @@ static int list_open(struct call_meter *meter)
 static const struct call_kind syscall_kind = {add_keys, show_keys, decode, list_open,
 					      SYSCALL_RECORD_WORDS};
 
+static void describe_hooks(const struct syscall_meter *meter, struct ktally_report *report)
+{
+	if (meter->hooks.obstacle)
+		report_add_note(
+			report,
+			arena_format(&report->arena,
+				     "tasks that share a CPU may lose calls, as the fallback "
+				     "perf-hooks cannot be had: %s",
+				     meter->hooks.obstacle));
+	else if (!meter->hooks.on_perf && meter->calls.bpf.meter.lost.counts[LOST_SKIPPED_HOOKS])
+		report_add_note(report, "if this kernel preempts its hooks, --fallback perf-hooks "
+					"keeps calls from being skipped");
+}
+
 static void describe(struct ktally_meter *meter, struct ktally_report *report)
 {
 	call_meter_describe(meter, report);
+	if (report->final)
+		describe_hooks((struct syscall_meter *)meter, report);
 	if (((struct syscall_meter *)meter)->has_blind_spot)
 		report_add_loss(
 			report, "open-calls", 1,
@@ -109,6 +127,7 @@ static void describe(struct ktally_meter *meter, struct ktally_report *report)
 
 static void release(struct ktally_meter *meter)
 {
+	syscall_hooks_free(&((struct syscall_meter *)meter)->hooks);
 	call_meter_release(meter);
 	syscalls_bpf__destroy(((struct syscall_meter *)meter)->skeleton);
 }
@@ -147,20 +166,27 @@ static void configure(struct syscall_meter *meter)
 				     (settings->clock_at + 3 * clock_words) * sizeof(__u64));
 	programs_want(&meter->calls.bpf.programs, "calls_seed",
 		      meter->calls.bpf.meter.features.has[FEATURE_TASK_REGISTERS]);
+	syscall_hooks_configure(&meter->hooks, &meter->calls.bpf.programs);
+	programs_want(&meter->calls.bpf.programs, "take_row", meter->hooks.on_perf);
 }
 
 static int start(struct syscall_meter *meter, struct ktally_error *error)
 {
 	struct bpf_meter *bpf = &meter->calls.bpf;
-	int err;
+	int err = syscall_hooks_choose(&meter->hooks, &bpf->meter.features, error);
 
+	if (err)
+		return err;
 	if (BPF_METER_OPEN(bpf, syscalls, meter->skeleton))
 		return fail_memory(error);
 	configure(meter);
 	meter->has_blind_spot = !target_is_tasks(&bpf->meter.target) && in_own_pid_namespace();
-	err = call_meter_start(&meter->calls, CALL_METER_MEMORY(meter->skeleton), error);
+	err = call_meter_start(&meter->calls, CALL_METER_MEMORY(meter->skeleton), error)
+		      ?: syscall_hooks_attach(&meter->hooks, &bpf->programs, error);
 	if (err)
 		return err;
+	if (meter->hooks.on_perf)
+		table_take_by_program(&bpf->table, "take_row", &meter->skeleton->bss->taken_row);
 	bpf_meter_set_description(bpf,
 				  meter->settings.filters ? "some system calls" : "system calls");
 	if (bpf->meter.features.has[FEATURE_TASK_REGISTERS])

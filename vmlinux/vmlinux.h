@@ -163,6 +163,14 @@ struct bpf_perf_event_data {
 	__u64 sample_period;
 };
 
+struct trace_event_raw_sys_enter {
+	long id;
+};
+
+struct trace_event_raw_sys_exit {
+	long ret;
+};
+
 struct bpf_iter_meta {
 	struct seq_file *seq;
 };

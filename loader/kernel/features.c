@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "kernel/preemption.h"
 #include "kernel/uprobe_multi.h"
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
@@ -38,6 +39,7 @@ static const char *const fallback_names[FEATURE_COUNT] = {
 	[FEATURE_UPROBE_MULTI] = "single-probes",
 	[FEATURE_SAFE_ALLOC] = "prealloc",
 	[FEATURE_EVERY_SWITCH] = "second-hook",
+	[FEATURE_WHOLE_HOOKS] = "perf-hooks",
 };
 
 const char *feature_fallback_name(enum feature feature)
@@ -195,6 +197,7 @@ static int try_feature(struct features *features, enum feature feature)
 		/* Trying it is what would be unsafe; this map type came in the same release. */
 		return try_ring(BPF_MAP_TYPE_USER_RINGBUF);
 	case FEATURE_EVERY_SWITCH:
+	case FEATURE_WHOLE_HOOKS:
 		return 0;
 	default:
 		return try_bpf(&features->no_bpf);
@@ -237,4 +240,20 @@ int features_probe(struct features *features, const char *fallbacks, struct ktal
 			!features->forced_off[feature] && try_feature(features, feature) == 0;
 	}
 	return 0;
+}
+
+/* The change that let these hooks sleep is the one that stopped turning preemption off for them. */
+static bool hooks_may_sleep(void)
+{
+	const struct bpf_insn code[] = {RETURN};
+	LIBBPF_OPTS(bpf_prog_load_opts, options, .prog_flags = BPF_F_SLEEPABLE);
+
+	return discard(bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, "ktally_probe", "Dual BSD/GPL",
+				     code, ARRAY_SIZE(code), &options)) != -EINVAL;
+}
+
+void features_probe_hooks(struct features *features)
+{
+	if (features->has[FEATURE_WHOLE_HOOKS] && hooks_may_sleep() && kernel_preempts())
+		features->has[FEATURE_WHOLE_HOOKS] = false;
 }

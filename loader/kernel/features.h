@@ -12,6 +12,7 @@ enum feature {
 	FEATURE_UPROBE_MULTI,	/* with a pid filter that covers all threads */
 	FEATURE_SAFE_ALLOC,	/* hash entries can be allocated in any context */
 	FEATURE_EVERY_SWITCH,	/* sched_switch always fires; taken on trust until seen otherwise */
+	FEATURE_WHOLE_HOOKS,	/* raw hooks of system calls are not preempted; see below */
 	FEATURE_COUNT,
 };
 
@@ -23,6 +24,9 @@ struct features {
 
 /* Fails only for an unknown name in `fallbacks`. */
 int features_probe(struct features *features, const char *fallbacks, struct ktally_error *error);
+
+/* FEATURE_WHOLE_HOOKS is taken on trust until this is called, as few meters need to know. */
+void features_probe_hooks(struct features *features);
 
 /* The name that forces a feature's fallback. */
 const char *feature_fallback_name(enum feature feature);

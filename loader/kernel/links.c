@@ -3,12 +3,14 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mount.h>
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/mount.h"
+#include "pmu/perf.h"
 
 int links_add(struct links *links, int fd)
 {
@@ -23,6 +25,25 @@ int links_add(struct links *links, int fd)
 	return place ? 0 : -ENOMEM;
 }
 
+int links_open_tracepoint(uint64_t id)
+{
+	struct perf_event_attr attr = {.type = PERF_TYPE_TRACEPOINT, .config = id, .disabled = 1};
+
+	return perf_open_raising_limit(&attr, -1, sched_getcpu(), -1);
+}
+
+int links_add_tracepoint(struct links *links, int event, int program_fd, uint64_t cookie)
+{
+	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = cookie);
+	int link;
+
+	if (event < 0)
+		return event;
+	link = bpf_link_create(program_fd, event, BPF_PERF_EVENT, &options);
+	close(event);
+	return links_add(links, link);
+}
+
 void links_close(struct links *links)
 {
 	while (links->count)
@@ -31,24 +52,11 @@ void links_close(struct links *links)
 	links->fds = NULL;
 }
 
-/* A BPF file system that is mounted nowhere, and ends with its descriptor. Negative on failure. */
-static int open_private_bpffs(void)
-{
-	int context = fsopen("bpf", FSOPEN_CLOEXEC), fd = -1;
-
-	if (context < 0)
-		return -1;
-	if (fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0)
-		fd = fsmount(context, FSMOUNT_CLOEXEC, 0);
-	close(context);
-	return fd;
-}
-
 /* A link whose last holder is a pin is ended in the background. Without the right to mount, we
  * wait. */
 void links_abandon(struct links *links)
 {
-	int pins = links->count ? open_private_bpffs() : -1;
+	int pins = links->count ? mount_privately("bpf", 0) : -1;
 
 	for (size_t i = 0; pins >= 0 && i < links->count; i++) {
 		char path[64];

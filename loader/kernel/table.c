@@ -81,6 +81,12 @@ int table_map(struct table *table, struct table_shared *shared, struct ktally_er
 	return table->cpu_states && table->cells && table->batch ? 0 : fail_memory(error);
 }
 
+void table_take_by_program(struct table *table, const char *program, void *cell)
+{
+	table->taker = bpf_object__find_program_by_name(table->programs->object, program);
+	table->taken = cell;
+}
+
 void table_free(struct table *table)
 {
 	if (table->cpu_states)
@@ -149,16 +155,40 @@ static int empty_cells(struct table *table, unsigned int half, int cpu, table_vi
 	return 0;
 }
 
-static int empty_rows(struct table *table, unsigned int half, table_visit visit, void *context)
+static int rows_fd(const struct table *table, unsigned int half)
+{
+	return bpf_map__fd(programs_map(table->programs, row_maps[half]));
+}
+
+static int take_rows_singly(struct table *table, unsigned int half, table_visit visit,
+			    void *context)
+{
+	char *next = table->batch, *key = table->taken;
+	int fd = rows_fd(table, half), end = bpf_map_get_next_key(fd, NULL, next);
+
+	while (!end) {
+		int err;
+
+		memcpy(key, next, table->shape.key_size);
+		/* From a key that is gone, the search would start again. */
+		end = bpf_map_get_next_key(fd, key, next);
+		err = programs_run(table->taker, -1, half, 0)
+			      ?: visit(context, -1, key, key + table->shape.key_room);
+		if (err)
+			return err;
+	}
+	return end == -ENOENT ? 0 : end;
+}
+
+static int take_rows_in_batches(struct table *table, unsigned int half, table_visit visit,
+				void *context)
 {
 	const struct table_shape *shape = &table->shape;
-	int fd = bpf_map__fd(programs_map(table->programs, row_maps[half])), end = 0;
+	int fd = rows_fd(table, half), end = 0;
 	char *key = table->batch, *keys = key + shape->key_room;
 	char *values = keys + BATCH_ROWS * shape->key_size;
 	__u32 place = 0;
 
-	if (!table->shared->entries[half])
-		return 0;
 	while (!end) {
 		__u32 count = BATCH_ROWS;
 
@@ -175,6 +205,18 @@ static int empty_rows(struct table *table, unsigned int half, table_visit visit,
 				return err;
 		}
 	}
+	return 0;
+}
+
+static int empty_rows(struct table *table, unsigned int half, table_visit visit, void *context)
+{
+	int err;
+
+	if (!table->shared->entries[half])
+		return 0;
+	err = (table->taker ? take_rows_singly : take_rows_in_batches)(table, half, visit, context);
+	if (err)
+		return err;
 	table->shared->entries[half] = 0;
 	table->shared->warned[half] = false;
 	return 0;

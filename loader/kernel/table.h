@@ -28,6 +28,8 @@ struct table {
 	char *cpu_states;
 	char *cells;
 	char *batch;
+	const struct bpf_program *taker;
+	char *taken;
 	unsigned int half; /* that the kernel is writing to */
 };
 
@@ -35,6 +37,12 @@ struct table {
 void table_configure(struct table *table, struct programs *programs, struct table_shape shape,
 		     struct table_settings *settings);
 int table_map(struct table *table, struct table_shared *shared, struct ktally_error *error);
+/*
+ * While user space reads or changes a map, the kernel skips the programs of perf events on that
+ * CPU, even if it is preempted meanwhile. This has `program` fetch the shared rows instead: it is
+ * given a half, and moves the row with the key in `cell` to there.
+ */
+void table_take_by_program(struct table *table, const char *program, void *cell);
 void table_free(struct table *table);
 
 volatile struct cpu_control *table_cpu(const struct table *table, int cpu);

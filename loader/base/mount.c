@@ -1,0 +1,21 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "base/mount.h"
+
+#include <errno.h>
+#include <stddef.h>
+#include <sys/mount.h>
+#include <unistd.h>
+
+int mount_privately(const char *type, unsigned int attributes)
+{
+	int context = fsopen(type, FSOPEN_CLOEXEC), fd = -1;
+
+	if (context < 0)
+		return -errno;
+	if (fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0)
+		fd = fsmount(context, FSMOUNT_CLOEXEC, attributes);
+	if (fd < 0)
+		fd = -errno;
+	close(context);
+	return fd;
+}
