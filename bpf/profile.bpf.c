@@ -9,8 +9,6 @@
 #include "table_hooks.h"
 #include "target_hooks.h"
 
-/* From a tracepoint, any other result would take the event away from every user of perf. */
-#define PASS_ON 1
 #define STACK_WORDS (MAX_TAKEN_FRAMES_SIZE / sizeof(__u64))
 
 const volatile struct profile_settings profile;

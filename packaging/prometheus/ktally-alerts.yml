@@ -62,10 +62,12 @@ groups:
   - name: ktally-health
     rules:
       # Loss that goes on, or one large loss. The causes left out are the next alert's, or routine.
+      # A skipped hook is routine too, but for syscalls, where each is a missing call.
       - alert: KtallyDataLoss
         expr: |
           (increase(ktally_lost_total[10m]) > 0 or increase(ktally_lost_total[30m]) > 1000)
-          unless ktally_lost_total{cause=~"series|max-rows|unseen-switches|skipped-hooks|cgroup-names|late-probes|thread-changes"}
+          unless ktally_lost_total{cause=~"series|max-rows|unseen-switches|cgroup-names|late-probes|thread-changes"}
+          unless ktally_lost_total{cause="skipped-hooks", meter!="syscalls"}
         for: 15m
         labels:
           severity: warning

@@ -12,6 +12,7 @@ CALLS = 100_000
 STRACE_CALLS = 3_000
 SELECTORS = "--cgroup", "--container", "-p"
 OURS = "--cgroup", "-p", "--cgroup --off-cpu", "-p --off-cpu"
+PERF_HOOKS = "--cgroup --fallback perf-hooks"
 SYSCOUNT, BPFTRACE, STRACE = "syscount -L", "bpftrace, a histogram per call", "strace -c"
 
 
@@ -53,7 +54,7 @@ def list_cases(bench, loop, cgroup, box):
     for selector, value in zip(SELECTORS, (box.cgroup, box.name, box.pid)):
         yield (("untargeted", selector), "alone",
                partial(beside_ktally, bench, loop, Caller(box), [selector, value]))
-    for name in OURS:
+    for name in *OURS, PERF_HOOKS:
         selector, *more = name.split()
         options = [selector, loop.pid if selector == "-p" else cgroup, *more]
         yield name, "alone", partial(under_ktally, bench, loop, options)
@@ -91,6 +92,7 @@ def tabulate_traced(bench, ns):
         bench.note(name, added(ns[name]))
     for name in OURS:
         bench.ratio(f"ktally {name}", added(ns[name]), ns[name], ns[SYSCOUNT], 0.4, SYSCOUNT)
+    bench.note(f"ktally {PERF_HOOKS}", added(ns[PERF_HOOKS]))
 
 
 def tabulate_untargeted(bench, ns):

@@ -29,6 +29,9 @@ Test(guest_doctor, names_the_fallbacks_that_this_kernel_needs)
 	cr_expect_str_eq(run_diagnosis(report, "tracepoints", "status"), "ok");
 	expect_finding(report, "task reads", "probe-read", old);
 	expect_finding(report, "table memory", "prealloc", old);
+	/* Debian's kernels preempt by default since before their hooks could be. */
+	expect_finding(report, "system call hooks", "perf-hooks",
+		       strverscmp(system.release, "7.2") >= 0);
 	/* Other releases of 6.12 have the helper, or may have it back. */
 	if (text_after(system.release, "6.12.122"))
 		expect_finding(report, "counter times", "counter-read", true);

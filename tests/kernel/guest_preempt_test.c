@@ -32,16 +32,64 @@ static void start_timers(void)
 	actor_start("pin %d thread { realtime 1 repeat 1000000 { sleep 1 } }", sandbox.last_cpu);
 }
 
+static void choose_model(const char *model)
+{
+	const char *path = "/sys/kernel/debug/sched/preempt", *models, *mode;
+
+	need_guest();
+	cr_assert_eq(mount("debugfs", "/sys/kernel/debug", "debugfs", 0, NULL), 0);
+	models = sandbox_read("%s", path);
+	if (!strstr(models, model))
+		cr_skip_test("this kernel lacks that model of preemption");
+	mode = strchr(models, '(');
+	cr_assert(mode);
+	change(path, sandbox_text("%.*s", (int)strcspn(mode + 1, ")"), mode + 1), model);
+}
+
 /* Whatever runs on the last CPU is preempted every millisecond, also in the kernel. */
 static void start_preempting(void)
 {
-	const char *path = "/sys/kernel/debug/sched/preempt", *mode;
-
+	choose_model("full");
 	start_timers();
-	cr_assert_eq(mount("debugfs", "/sys/kernel/debug", "debugfs", 0, NULL), 0);
-	mode = strchr(sandbox_read("%s", path), '(');
-	cr_assert(mode);
-	change(path, sandbox_text("%.*s", (int)strcspn(mode + 1, ")"), mode + 1), "full");
+}
+
+/* The threads' last calls, which never return, are counted by a hook of their own. */
+static void expect_exact_calls_of_four_threads(void)
+{
+	json_object *report = run_report("syscalls --only getppid,exit -- actor pin %d repeat 4 { "
+					 "thread { calls 10000 } } reap",
+					 sandbox.last_cpu);
+
+	expect_syscalls(report, 40000, 0, "syscall=getppid");
+	expect_equal(printed_sum(report, "unfinished", "syscall=exit"), 4);
+	expect_no_loss(report);
+}
+
+Test(guest_preempt, system_calls_of_threads_that_share_a_cpu_are_exact_if_lazy)
+{
+	choose_model("lazy");
+	expect_exact_calls_of_four_threads();
+}
+
+Test(guest_preempt, system_calls_of_threads_that_share_a_cpu_are_exact_if_full)
+{
+	start_preempting();
+	expect_exact_calls_of_four_threads();
+}
+
+/* More keys than cells, so that there are shared rows to fetch while the target runs. */
+Test(guest_preempt, system_calls_are_exact_while_ktally_itself_is_preempted)
+{
+	json_object *report;
+
+	start_preempting();
+	report = run_finish(
+		run_adopt(child_start("taskset -c %d ktally syscalls --format json -I 200 --top 1 "
+				      "-- actor repeat 8 { unassigned 1200 sleep 50 }",
+				      sandbox.last_cpu)),
+		0);
+	expect_between(printed_total(report, "errors"), 9600, 9605);
+	expect_no_loss(report);
 }
 
 static json_object *time_threads(const char *options, int calls)
@@ -83,7 +131,7 @@ Test(guest_preempt, system_call_gets_no_events_of_the_task_that_preempted_it)
 	report = run_report("syscalls --only getpid -e " CALLS
 			    " -- actor pin %d repeat 10000 { syscall %d }",
 			    sandbox.last_cpu, SYS_getpid);
-	expect_between(printed_total(report, "calls"), 1, 10000);
+	expect_equal(printed_total(report, "calls"), 10000);
 	expect_equal(printed_total(report, CALLS), 0);
 }
 

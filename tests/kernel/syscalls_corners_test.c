@@ -3,10 +3,12 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <linux/seccomp.h>
+#include <sys/mount.h>
 #include <sys/syscall.h>
 
-#include "harness.h"
+#include "both_hooks.h"
 
 #ifdef __x86_64__
 #define NATIVE "x86_64"
@@ -86,7 +88,7 @@ static void need_32_bit_calls(void)
 		cr_skip_test("this machine runs no 32-bit programs");
 }
 
-Test(syscalls_corners, program_of_32_bits_has_its_own_table)
+TEST_BOTH_HOOKS(syscalls_corners, program_of_32_bits_has_its_own_table)
 {
 	json_object *report;
 	struct run *run;
@@ -104,7 +106,7 @@ Test(syscalls_corners, program_of_32_bits_has_its_own_table)
 }
 
 #ifdef __x86_64__
-Test(syscalls_corners, int80_and_x32_from_64_bit_code_have_their_own_tables)
+TEST_BOTH_HOOKS(syscalls_corners, int80_and_x32_from_64_bit_code_have_their_own_tables)
 {
 	json_object *report;
 	struct run *run;
@@ -165,7 +167,7 @@ static int64_t clones(json_object *report)
 	       printed_sum(report, "calls", "syscall=vfork");
 }
 
-Test(syscalls_corners, forks_return_once_and_exits_never)
+TEST_BOTH_HOOKS(syscalls_corners, forks_return_once_and_exits_never)
 {
 	json_object *report = run_report(
 		"syscalls -- actor repeat 3 { fork { } } repeat 2 { vfork } thread { } reap");
@@ -216,7 +218,7 @@ Test(syscalls_corners, call_of_a_killed_task_is_unfinished)
 	expect_equal(unfinished(report, "clock_nanosleep"), 1);
 }
 
-Test(syscalls_corners, calls_that_a_filter_refuses_are_counted_without_a_time)
+TEST_BOTH_HOOKS(syscalls_corners, calls_that_a_filter_refuses_are_counted_without_a_time)
 {
 	json_object *report = run_report(
 		"syscalls -- actor catch %d filter %d %u filter %d %u filter %d %u calls 5 "
@@ -264,7 +266,7 @@ static void expect_open_for(json_object *report, const char *name, const int64_t
 		       after[1] - before[0]);
 }
 
-Test(syscalls_corners, calls_blocked_before_the_start_and_from_the_middle_are_unfinished)
+TEST_BOTH_HOOKS(syscalls_corners, calls_blocked_before_the_start_and_from_the_middle_are_unfinished)
 {
 	struct child *actor = actor_start("name sleeper");
 	int64_t start[2], middle[2], end[2];
@@ -328,4 +330,40 @@ Test(syscalls_corners, times_are_right_inside_a_time_namespace)
 	for (size_t i = 0; i < run->record_count; i++)
 		expect_between(printed_integer(run->records[i], "time_ns"), before,
 			       clock_ns(CLOCK_REALTIME));
+}
+
+Test(syscalls_corners, perf_hooks_are_on_perf_events_and_leave_them_to_others)
+{
+	const char *forced = sandbox_fallbacks("perf-hooks");
+	struct child *actor = actor_start("name caller");
+	struct run *counter = run_start(
+		"count -e raw_syscalls:sys_enter,raw_syscalls:sys_exit -p %d", actor->pid);
+	struct run *timer = run_start("syscalls --fallback %s -p %d", forced, actor->pid);
+	json_object *counts;
+
+	expect_contains(child_output("grep -rh link_type /proc/%d/fdinfo", timer->child->pid),
+			"perf");
+	actor_do(actor, "calls 1000");
+	expect_syscalls(run_stop(timer), 1000, 0, "syscall=getppid");
+	counts = run_stop(counter);
+	expect_between(printed_total(counts, "raw_syscalls:sys_enter"), 1000, 1100);
+	expect_between(printed_total(counts, "raw_syscalls:sys_exit"), 1000, 1100);
+	cr_expect_str_eq(run_diagnosis(run_once("ktally doctor --fallback %s", forced),
+				       "system call hooks", "status"),
+			 "fallback");
+}
+
+Test(syscalls_corners, perf_hooks_out_of_reach_leave_the_raw_ones_and_a_note)
+{
+	const char *ktally = run_as_nobody(1ULL << CAP_BPF | 1ULL << CAP_PERFMON);
+	json_object *report;
+
+	cr_assert_eq(mount("none", "/sys/kernel/tracing", "tmpfs", 0, NULL), 0);
+	report = run_finish(
+		run_adopt(child_start("%s syscalls --format json --fallback %s -- ./actor calls 30",
+				      ktally, sandbox_fallbacks("perf-hooks"))),
+		0);
+	expect_syscalls(report, 30, 0, "syscall=getppid");
+	expect_contains(printed_notes(report), "perf-hooks cannot be had");
+	expect_contains(printed_notes(report), "tracefs");
 }

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <sys/syscall.h>
 
-#include "harness.h"
+#include "both_hooks.h"
 
 SANDBOXED_SUITE(syscalls_count);
 
@@ -128,7 +128,7 @@ Test(syscalls_count, overlapping_targets_count_once_in_the_total)
 	expect_equal(printed_total(report, "calls"), 21);
 }
 
-Test(syscalls_count, errors_are_split_by_errno)
+TEST_BOTH_HOOKS(syscalls_count, errors_are_split_by_errno)
 {
 	json_object *report = run_report(
 		"syscalls -- actor repeat 5 { syscall %d,999,0,0 } repeat 3 { syscall %d,0,0,0 } "
@@ -218,7 +218,7 @@ Test(syscalls_count, overflow_of_processes_goes_to_the_other_row)
 	expect_overflow_to_add_up(report, 4000);
 }
 
-Test(syscalls_count, overflow_of_the_kernels_table_keeps_calls_and_errors)
+TEST_BOTH_HOOKS(syscalls_count, overflow_of_the_kernels_table_keeps_calls_and_errors)
 {
 	const char *script = "actor repeat 2 { unassigned 2000 }";
 	json_object *roomy = run_report("syscalls -- %s", script);
@@ -230,7 +230,7 @@ Test(syscalls_count, overflow_of_the_kernels_table_keeps_calls_and_errors)
 }
 
 /* Far more keys than a CPU has cells, so that each is evicted on every round. */
-Test(syscalls_count, evicted_cells_lose_nothing)
+TEST_BOTH_HOOKS(syscalls_count, evicted_cells_lose_nothing)
 {
 	json_object *report = run_report(
 		"syscalls --hist --off-cpu -- actor thread { pin %d repeat 3 { unassigned 1200 } } "

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <sys/syscall.h>
 
-#include "harness.h"
+#include "both_hooks.h"
 
 SANDBOXED_SUITE(syscalls_records);
 
@@ -14,7 +14,7 @@ static const char *text_value(json_object *record, const char *name)
 		       ?: "null";
 }
 
-Test(syscalls_records, record_has_the_caller_the_arguments_and_the_result)
+TEST_BOTH_HOOKS(syscalls_records, record_has_the_caller_the_arguments_and_the_result)
 {
 	struct child *actor =
 		actor_start("join %s pin %d", sandbox_cgroup("web"), sandbox.last_cpu);
@@ -97,7 +97,7 @@ Test(syscalls_records, call_that_is_open_at_the_end_has_one_record_and_no_result
 	expect_equal(printed_value(record, "duration_ns"), printed_total(report, "unfinished_ns"));
 }
 
-Test(syscalls_records, stack_holds_the_callers_address)
+TEST_BOTH_HOOKS(syscalls_records, stack_holds_the_callers_address)
 {
 	struct child *actor = actor_start("name caller");
 	struct run *run = run_start("syscalls --calls --stacks --only getppid -p %d", actor->pid);

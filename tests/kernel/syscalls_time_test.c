@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* How long system calls take, and what they spend it on. */
-#include "harness.h"
+#include "both_hooks.h"
 
 #define PAGES 4000
 
@@ -92,7 +92,7 @@ static void expect_causes_to_add_up(json_object *report)
 	}
 }
 
-Test(syscalls_time, sleep_is_blocked_and_a_large_read_runs)
+TEST_BOTH_HOOKS(syscalls_time, sleep_is_blocked_and_a_large_read_runs)
 {
 	json_object *report = run_report(
 		"syscalls --off-cpu -- actor repeat 4 { sleep 50 zeros %d } calls 100", PAGES);
@@ -136,7 +136,7 @@ Test(syscalls_time, call_that_a_spinner_preempts_is_waiting)
 	expect_causes_to_add_up(report);
 }
 
-Test(syscalls_time, events_are_the_calls_own_while_another_task_faults_on_its_cpu)
+TEST_BOTH_HOOKS(syscalls_time, events_are_the_calls_own_while_another_task_faults_on_its_cpu)
 {
 	struct child *actor = actor_start("pin %d zeros 1 sleep 1", sandbox.last_cpu);
 	struct child *rival = actor_start("pin %d", sandbox.last_cpu);

@@ -131,8 +131,8 @@ def test_a_call_that_waits_for_work_is_no_regression(expect):
     expect(rollout(name="epoll_wait"), {140: []})
 
 
-def lost(cause, rate, during=(0, MINUTES)):
-    return [counter("ktally_lost_total", rate, during, meter="count", cause=cause)]
+def lost(cause, rate, during=(0, MINUTES), meter="count"):
+    return [counter("ktally_lost_total", rate, during, meter=meter, cause=cause)]
 
 
 def test_data_loss(expect):
@@ -140,6 +140,14 @@ def test_data_loss(expect):
              "count on a is losing data (tasks), so its figures may be low.")
     expect(lost("tasks", 0.1, (10, 40)), {20: [], 30: [alert], 55: []})
     expect(lost("tasks", 100, (10, 11)), {30: [alert], 45: []})
+
+
+def test_skipped_hooks_are_a_loss_for_system_calls_alone(expect):
+    alert = ("KtallyDataLoss", {**NODE, "meter": "syscalls", "cause": "skipped-hooks"},
+             "syscalls on a is losing data (skipped-hooks), so its figures may be low.")
+    expect(lost("skipped-hooks", 0.1, (10, 40), "syscalls") + lost("skipped-hooks", 50),
+           {20: [], 30: [alert], 55: []})
+    expect(lost("skipped-hooks", 0.1, (10, 11), "syscalls"), {15: [], 27: []})
 
 
 def test_small_and_routine_losses_are_quiet(expect):
