@@ -51,18 +51,28 @@ static int read_models_privately(char *models, size_t size)
 	return err;
 }
 
+/* Such a kernel refuses its debugfs, and logs each try. */
+static bool is_locked_down(void)
+{
+	char levels[64];
+
+	return !file_read_line(levels, sizeof(levels), "/sys/kernel/security/lockdown") &&
+	       !strstr(levels, "[none]");
+}
+
 /* debugfs lists the models, with the one in force in parentheses. */
 static bool chosen_model_preempts(void)
 {
+	bool locked = is_locked_down();
 	char text[COMMAND_LINE_SIZE];
 	const char *chosen;
 
-	if (file_read_line(text, sizeof(text), "/sys/kernel/debug/sched/preempt")) {
+	if (locked || file_read_line(text, sizeof(text), "/sys/kernel/debug/sched/preempt")) {
 		if (file_read_line(text, sizeof(text), "/proc/cmdline") ||
 		    !boot_asks_no_preemption(text))
 			return true;
 		/* A kernel may have ignored that wish, so it is believed only as a last resort. */
-		if (read_models_privately(text, sizeof(text)))
+		if (locked || read_models_privately(text, sizeof(text)))
 			return false;
 	}
 	chosen = strchr(text, '(');
