@@ -36,7 +36,7 @@ class Jobs:
         """The actor's script runs meanwhile, and its cost is not counted."""
         with Child(self.bench.program("weigh"), *command) as child:
             if script:
-                child.expect(child.stderr, "ktally: measuring", skipping="ktally: attaching")
+                child.await_measuring()
                 subprocess.run([self.bench.build / "workloads/actor", "join", self.cgroup,
                                 *script.split()], input=b"\n", stdout=subprocess.DEVNULL,
                                check=True)

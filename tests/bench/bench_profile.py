@@ -38,12 +38,14 @@ def under_ktally(bench, directory, seconds):
 def under_perf(bench, directory, seconds):
     """Only `perf script` is timed, not the end of `perf record` or a script that folds."""
     path = Path(directory) / "perf.data"
-    taken, _ = spin_under(bench, ["perf", "record", "-N", "-e", "cpu-clock", "-F", RATE,
+    # Without its cache of binaries, perf cannot unwind through the vDSO.
+    perf = "perf", "--buildid-dir", Path(directory) / "cache"
+    taken, _ = spin_under(bench, [*perf, "record", "-e", "cpu-clock", "-F", RATE,
                                   "--call-graph", "dwarf", "-o", path, "--"], seconds)
     waits = []
     for options in ([], ["--no-inline"]):
         start = time.monotonic()
-        text = subprocess.run(["perf", "script", "-i", path, *options], capture_output=True,
+        text = subprocess.run([*perf, "script", "-i", path, *options], capture_output=True,
                               text=True, check=True).stdout
         waits.append(time.monotonic() - start)
         check_whole(text.count(" main+0x"), seconds, "perf")

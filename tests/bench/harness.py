@@ -65,14 +65,21 @@ class Child(subprocess.Popen):
         with contextlib.suppress(BrokenPipeError):
             super().__exit__(*exception)
 
-    def expect(self, stream, start="", skipping=()):
+    def expect(self, stream, start=""):
         line = stream.readline()
-        while line.startswith(skipping):
-            line = stream.readline()
         if not line or not line.startswith(start):
             self.kill()
             raise Failure(f"{self.args[0]} failed: {line}{self.stderr.read()}")
         return line
+
+    def await_measuring(self):
+        """Returns the line in which ktally says so, whatever it says before."""
+        said = ""
+        for line in self.stderr:
+            if line.startswith("ktally: measuring"):
+                return line
+            said += line
+        raise Failure(f"{self.args[0]} failed: {said}")
 
     def ask(self, question=""):
         print(question, file=self.stdin, flush=True)
@@ -151,7 +158,7 @@ class Bench(contextlib.ExitStack):
     def ktally(self, *arguments, form="json"):
         """ktally, once it is measuring."""
         with Ktally(self.build / "ktally", *arguments, "--format", form) as child:
-            child.expect(child.stderr, "ktally: measuring", skipping="ktally: attaching")
+            child.await_measuring()
             yield child
             require(child.poll() is not None, "the benchmark did not check ktally's report")
 

@@ -33,7 +33,7 @@ class Server(Child):
 def serving(bench: Bench, cgroup: Path, run: Path, *options: str) -> Iterator[Server]:
     with Server(*WITH_OWN_RUN, run, bench.build / "ktally", "serve", "--listen", "127.0.0.1:0",
                 "--cgroup", cgroup, *options) as server:
-        line = server.expect(server.stderr, "ktally: measuring", skipping="ktally: attaching")
+        line = server.await_measuring()
         server.port = int(line.rsplit(":", 1)[1].strip("/\n"))
         yield server
         server.send_signal(signal.SIGINT)
