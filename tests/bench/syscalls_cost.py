@@ -26,8 +26,8 @@ def under_empty_pair(bench, loop, hooks="syscalls"):
     return figure
 
 
-def under_peer(name, peer, loop, calls=CALLS):
-    return tracers.traced(name, peer(loop.pid), partial(loop.time, calls), calls)
+def under_peer(name, peer, loop, calls=CALLS, company="alone"):
+    return tracers.traced(name, peer(loop.pid), partial(loop.time, calls, company), calls)
 
 
 def under_ktally(bench, loop, options, company="alone"):
@@ -65,6 +65,8 @@ def list_cases(bench, loop, cgroup, box):
         for company in "same", "other":
             yield company, company, partial(under_ktally, bench, loop, ["--cgroup", cgroup],
                                             company)
+        yield (("same", SYSCOUNT), "same",
+               partial(under_peer, SYSCOUNT, tracers.syscount, loop, company="same"))
 
 
 def measure(bench):
@@ -115,6 +117,7 @@ def tabulate_contention(bench, ns):
     bench.note(f"{title}, nothing attached", f"{ns['bare', 'same']:.0f} ns")
     bench.ratio("ktally, both on one row", added(ns["same"]), ns["same"], ns["--cgroup"], FLAT,
                 "one thread")
+    bench.note(f"{SYSCOUNT}, both on one row", added(ns["same", SYSCOUNT]))
     # Two CPUs that are one core slow each other down without sharing any memory.
     bench.note("ktally, each on a row of its own", added(ns["other"]))
 
