@@ -237,7 +237,8 @@ static bool reap(struct command *command, int flags)
 
 bool command_has_ended(struct command *command)
 {
-	if (command->setup.tethered && !command->ended)
+	/* Orphans come to the first process of a container unasked. */
+	if ((command->setup.tethered || getpid() == 1) && !command->ended)
 		tether_reap_orphans(command->pid);
 	return reap(command, WNOHANG);
 }

@@ -7,6 +7,7 @@
 
 #include "base/nearest.h"
 #include "message.h"
+#include "signals.h"
 #include "verb.h"
 
 const struct verb *const verbs[] = {
@@ -87,6 +88,7 @@ static int run_verb(const struct verb *verb, struct request *request)
 int main(int argc, char **argv)
 {
 	reserve_standard_descriptors();
+	signals_restore_mortality();
 	if (argc < 2)
 		return complain(STATUS_USAGE,
 				"expected a verb, as in ktally count; see ktally --help");

@@ -7,6 +7,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "job.h"
 #include "plot/glyph.h"
 
 #define CURSOR_HOME "\033[H"
@@ -30,14 +31,13 @@ struct screen_size screen_size(FILE *stream)
 	return (struct screen_size){window.ws_col, window.ws_row};
 }
 
-/* Under timeout(1), we are in the background from the start and yet the screen is ours. */
 bool screen_is_taken(struct screen *screen)
 {
 	pid_t owner = tcgetpgrp(fileno(screen->stream));
 	bool in_foreground = owner < 0 || owner == getpgrp();
 
 	screen->was_in_foreground |= in_foreground;
-	if (in_foreground || !screen->was_in_foreground)
+	if (in_foreground || (!screen->was_in_foreground && !job_is_in_background()))
 		return false;
 	screen->drawn = false;
 	return true;

@@ -18,7 +18,7 @@ struct screen {
 /* Whether `stream` is a terminal that can move its cursor. */
 bool screen_can_redraw(FILE *stream);
 struct screen_size screen_size(FILE *stream);
-/* Whether we were sent to the background, where a frame would erase the shell's work. */
+/* Whether we are in the background, where a frame would erase the shell's work. */
 bool screen_is_taken(struct screen *screen);
 
 /*

@@ -87,6 +87,15 @@ static bool is_ignored(int number)
 	return !sigaction(number, NULL, &current) && current.sa_handler == SIG_IGN;
 }
 
+void signals_restore_mortality(void)
+{
+	static const int fatal[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, 0};
+
+	for (const int *number = fatal; *number && getpid() == 1; number++)
+		if (!is_ignored(*number))
+			signal(*number, signals_die);
+}
+
 void signals_catch(void)
 {
 	const struct sigaction action = {

@@ -6,6 +6,8 @@
 
 #include "ktally.h"
 
+/* The kernel spares a container's first process the signals that it does not catch; we do not. */
+void signals_restore_mortality(void);
 /* Starts catching. Call it after forking the command. */
 void signals_catch(void);
 /* Acts as if that signal had come. */

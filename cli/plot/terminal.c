@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "clock.h"
+#include "job.h"
 #include "message.h"
 #include "plot/terminal_keys.h"
 #include "plot/transcript.h"
@@ -55,13 +56,18 @@ struct terminal {
 	int retry_ms;		 /* 0 unless part of it is unsent */
 };
 
+static bool may_draw(const struct terminal *terminal)
+{
+	return terminal->tty.has_keyboard || terminal->tty.keyboard < 0 ||
+	       (!terminal->had_keyboard && !job_is_in_background());
+}
+
 static void enter(struct terminal *terminal)
 {
 	tty_take_keyboard(&terminal->tty);
 	terminal->had_keyboard |= terminal->tty.has_keyboard;
 
-	bool wanted =
-		terminal->tty.has_keyboard || !terminal->had_keyboard || terminal->tty.keyboard < 0;
+	bool wanted = may_draw(terminal);
 
 	if (wanted != terminal->on_screen)
 		fputs(wanted ? ENTER_SCREEN : LEAVE_SCREEN, terminal->tty.queue);
@@ -223,7 +229,7 @@ int terminal_draw(struct terminal *terminal, const struct plot *plot)
 {
 	/* A shell that brings a running job to the foreground sends no signal. */
 	if (!terminal->tty.has_keyboard && terminal->tty.keyboard >= 0 &&
-	    tty_in_foreground(&terminal->tty))
+	    (tty_in_foreground(&terminal->tty) || (!terminal->on_screen && may_draw(terminal))))
 		terminal_refresh(terminal);
 	if (terminal->retry_ms && send_frame(terminal, processor_ns()) >= 0)
 		return terminal->retry_ms;

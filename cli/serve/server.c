@@ -121,13 +121,13 @@ static int listen_as(struct server *server, struct serve_settings *settings, boo
 }
 
 /* A total, so that the first scrape still gets the whole first interval. */
-static void say_unmeasured(struct ktally_meter *meter)
+static void say_caveats(struct ktally_meter *meter)
 {
 	struct ktally_report *report;
 
 	if (ktally_read(meter, KTALLY_TOTAL, &report, NULL))
 		return;
-	output_say_unmeasured(report, "is");
+	output_say_caveats(report, "is");
 	ktally_report_free(report);
 }
 
@@ -140,7 +140,7 @@ static void announce(const struct server *server, const char *lead)
 
 		if (!meter)
 			continue;
-		say_unmeasured(meter);
+		say_caveats(meter);
 		snprintf(line + strlen(line), sizeof(line) - strlen(line), "%.400s; ",
 			 ktally_describe(meter));
 	}

@@ -201,6 +201,54 @@ Test(scope_terminal, suspending_gives_the_shell_its_screen_until_fg)
 	wait_for("ready>\n");
 }
 
+/* Both write to "said" once they measure, and end with the shell that ran them. */
+#define LIVE_PLOT "ktally scope -e page-faults -I 50ms -- sh linger $$"
+#define LIVE_TABLE "ktally count -I 50ms -p $$"
+
+static void expect_screen_kept_until_fg(const char *job, const char *drawn)
+{
+	char line[300];
+
+	scratch_write(directory, "linger", "echo >said; while kill -0 $1; do sleep 0.1; done\n");
+	snprintf(line, sizeof(line), "%s 2>said & until [ -s said ]; do sleep 0.1; done; sleep 0.5",
+		 job);
+	type(line);
+	type("echo slept$?");
+	wait_for("slept0");
+	cr_expect(strstr(screen, "until"), "%s", screen);
+	type("fg");
+	wait_for(drawn);
+}
+
+Test(scope_terminal, plot_started_in_the_background_leaves_the_shell_its_screen)
+{
+	expect_screen_kept_until_fg(LIVE_PLOT, "q quit");
+}
+
+Test(scope_terminal, table_started_in_the_background_leaves_the_shell_its_screen)
+{
+	expect_screen_kept_until_fg(LIVE_TABLE, "task-clock");
+}
+
+/* In a script, timeout(1) takes ktally out of the foreground group. */
+static void expect_drawn_under_timeout(const char *command, const char *drawn)
+{
+	char job[200];
+
+	snprintf(job, sizeof(job), "sh -c 'timeout 60 %s; true'", command);
+	expect_screen_kept_until_fg(job, drawn);
+}
+
+Test(scope_terminal, plot_under_timeout_follows_the_job_of_its_script)
+{
+	expect_drawn_under_timeout(LIVE_PLOT, "page-faults/s");
+}
+
+Test(scope_terminal, table_under_timeout_follows_the_job_of_its_script)
+{
+	expect_drawn_under_timeout(LIVE_TABLE, "task-clock");
+}
+
 Test(scope_terminal, dumb_terminal_gets_a_plain_picture_and_no_wait)
 {
 	type("TERM=dumb " REPLAY "; echo status $?");

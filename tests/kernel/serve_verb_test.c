@@ -88,6 +88,15 @@ Test(serve_verb, says_at_its_start_what_is_not_measured)
 	served_stop(server);
 }
 
+Test(serve_verb, says_at_its_start_why_calls_may_be_lost)
+{
+	struct server *server = served_start("--cgroup $CG --syscalls --fallback %s",
+					     sandbox_fallbacks("perf-hooks,no-registers"));
+
+	expect_contains(server->child->err.text, "perf-hooks cannot be had");
+	served_stop(server);
+}
+
 Test(serve_verb, counters_go_on_through_reloads)
 {
 	struct child *web = start_in("shop/web");
