@@ -2,13 +2,13 @@
 #include "kernel/features.h"
 
 #include <bpf/bpf.h>
-#include <linux/capability.h>
 #include <linux/seccomp.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/capability.h"
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -128,15 +128,6 @@ static int try_counter_times(void)
 
 	discard(map);
 	return err;
-}
-
-static bool has_capability(unsigned int capability)
-{
-	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-	struct __user_cap_data_struct sets[2] = {{0}};
-
-	syscall(SYS_capget, &header, sets);
-	return sets[capability / 32].effective >> (capability % 32) & 1;
 }
 
 static int refused(struct ktally_error *why)

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/mount.h"
 #include "pmu/directory.h"
 #include "pmu/topology.h"
 
@@ -54,17 +55,9 @@ static int open_other_mount(void)
 
 static int open_private_mount(void)
 {
-	int context = fsopen("tracefs", FSOPEN_CLOEXEC);
-	int fd;
+	int fd = mount_privately("tracefs", MOUNT_ATTR_RDONLY);
 
-	if (context < 0)
-		return -errno;
-	if (fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0)
-		fd = keep_if_usable(fsmount(context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY));
-	else
-		fd = -errno;
-	close(context);
-	return fd;
+	return fd < 0 ? fd : keep_if_usable(fd);
 }
 
 int tracefs_open(const char *sysfs)
