@@ -265,7 +265,8 @@ static void set_environment(void)
 static void make_private_mounts(void)
 {
 	cr_assert(unshare(CLONE_NEWNS) == 0, "unshare: %s", strerror(errno));
-	cr_assert(mount("none", "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0, "%s", strerror(errno));
+	cr_assert(mount("none", "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0,
+		  "cannot make / private: %s; these tests do not run in a chroot", strerror(errno));
 	sandbox_mkdir("/run");
 	cr_assert(mount("sandbox", "/run", "tmpfs", 0, NULL) == 0 && chdir("/run") == 0);
 	if (access("/sys/kernel/tracing/events", F_OK) != 0)
