@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "job.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define MAX_ANCESTORS 32
 
@@ -58,16 +61,51 @@ static bool is_job_of(const struct process *child, const struct process *parent)
 
 bool job_is_in_background(void)
 {
-	struct process child, parent;
+	struct process self, child, parent;
+	bool ancestor_has_terminal = false;
 
-	if (!read_process(0, &child))
+	if (!read_process(0, &self))
 		return false;
+	child = self;
 	for (int i = 0; i < MAX_ANCESTORS && child.field[PARENT]; i++, child = parent) {
 		if (!read_process(child.field[PARENT], &parent))
 			return false;
 		if (is_job_of(&child, &parent))
 			return child.field[FOREGROUND_GROUP] > 0 &&
 			       child.field[FOREGROUND_GROUP] != child.field[GROUP];
+		ancestor_has_terminal |= parent.field[GROUP] == self.field[FOREGROUND_GROUP] &&
+					 parent.field[GROUP] != self.field[GROUP];
 	}
-	return false;
+	/* There is no shell, or the end of our parent or a pid namespace hides it. */
+	return !ancestor_has_terminal;
+}
+
+/* With SIGTTIN blocked, a read from the background fails, even one of no bytes. */
+static bool may_read_terminal(void)
+{
+	int terminal = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	sigset_t blocked, before;
+	char unused;
+
+	if (terminal < 0)
+		return true;
+	sigemptyset(&blocked);
+	sigaddset(&blocked, SIGTTIN);
+	sigprocmask(SIG_BLOCK, &blocked, &before);
+
+	bool refused = read(terminal, &unused, 0) < 0 && errno == EIO;
+
+	sigprocmask(SIG_SETMASK, &before, NULL);
+	close(terminal);
+	return !refused;
+}
+
+bool job_has_terminal(int terminal)
+{
+	pid_t owner = tcgetpgrp(terminal);
+
+	/* Every group from outside of our pid namespace has the number 0. */
+	if (!owner && !getpgrp())
+		return may_read_terminal();
+	return owner < 0 || owner == getpgrp();
 }

@@ -4,8 +4,10 @@
 
 #include <stdbool.h>
 
+/* Whether our process group is in the foreground of `terminal`. True if it does not control us. */
+bool job_has_terminal(int terminal);
 /*
- * Whether a shell with job control has it in the background. Our own process group does not tell:
- * timeout(1) in a script, and sudo, may keep that from the foreground while the screen is ours.
+ * For a group that is not: whether the screen is somebody else's. timeout(1) in a script, and sudo,
+ * may keep us from the foreground while it is ours.
  */
 bool job_is_in_background(void);

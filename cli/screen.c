@@ -33,8 +33,7 @@ struct screen_size screen_size(FILE *stream)
 
 bool screen_is_taken(struct screen *screen)
 {
-	pid_t owner = tcgetpgrp(fileno(screen->stream));
-	bool in_foreground = owner < 0 || owner == getpgrp();
+	bool in_foreground = job_has_terminal(fileno(screen->stream));
 
 	screen->was_in_foreground |= in_foreground;
 	if (in_foreground || (!screen->was_in_foreground && !job_is_in_background()))

@@ -32,6 +32,7 @@
 #define LONGEST_RETRY_MS 250
 #define HIDDEN_RETRY_MS 500
 #define LEAVING_PATIENCE_MS 5000
+#define SHELL_PATIENCE_MS 250
 
 struct terminal {
 	struct tty tty;
@@ -225,12 +226,18 @@ static int draw_frame(struct terminal *terminal, const struct plot *plot, int64_
 	return send_frame(terminal, before_ns);
 }
 
+/* No signal tells a running job that a shell has given it the terminal, or has taken that back. */
+static void follow_shell(struct terminal *terminal)
+{
+	if (terminal->tty.keyboard >= 0 &&
+	    (tty_in_foreground(&terminal->tty) != terminal->tty.has_keyboard ||
+	     (!terminal->on_screen && may_draw(terminal))))
+		terminal_refresh(terminal);
+}
+
 int terminal_draw(struct terminal *terminal, const struct plot *plot)
 {
-	/* A shell that brings a running job to the foreground sends no signal. */
-	if (!terminal->tty.has_keyboard && terminal->tty.keyboard >= 0 &&
-	    (tty_in_foreground(&terminal->tty) || (!terminal->on_screen && may_draw(terminal))))
-		terminal_refresh(terminal);
+	follow_shell(terminal);
 	if (terminal->retry_ms && send_frame(terminal, processor_ns()) >= 0)
 		return terminal->retry_ms;
 	if (!terminal->on_screen) {
@@ -260,6 +267,9 @@ static void pass_on_signal(struct terminal *terminal, int number)
 	leave(terminal);
 	tty_send(&terminal->tty, LEAVING_PATIENCE_MS);
 	kill(0, number);
+	/* Process 1 cannot be stopped, and the shell needs a moment to see that its parent was. */
+	if (number == SIGTSTP && getpid() == 1)
+		usleep(SHELL_PATIENCE_MS * 1000);
 	terminal_refresh(terminal);
 }
 
@@ -268,6 +278,7 @@ bool terminal_take_keys(struct terminal *terminal)
 	const cc_t *special = terminal->tty.modes_before.c_cc;
 	unsigned char bytes[256];
 
+	follow_shell(terminal);
 	if (!terminal->tty.has_keyboard)
 		return false;
 

@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "job.h"
+
 #define OPEN_FLAGS (O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
 
 bool tty_open(struct tty *tty)
@@ -44,9 +46,7 @@ void tty_close(struct tty *tty)
 
 bool tty_in_foreground(const struct tty *tty)
 {
-	pid_t group = tcgetpgrp(tty->keyboard >= 0 ? tty->keyboard : tty->output);
-
-	return group < 0 || group == getpgrp();
+	return job_has_terminal(tty->keyboard >= 0 ? tty->keyboard : tty->output);
 }
 
 void tty_take_keyboard(struct tty *tty)

@@ -230,6 +230,53 @@ Test(scope_terminal, table_started_in_the_background_leaves_the_shell_its_screen
 	expect_screen_kept_until_fg(LIVE_TABLE, "task-clock");
 }
 
+#define AS_PROCESS_1 "unshare --pid --fork --kill-child --mount-proc "
+
+Test(scope_terminal, table_of_process_1_leaves_the_shell_its_screen)
+{
+	expect_screen_kept_until_fg(AS_PROCESS_1 "ktally count -I 50ms -p 1", "task-clock");
+}
+
+/* The kernel would repeat a change of the terminal's modes for ever, instead of stopping us. */
+Test(scope_terminal, plot_of_process_1_waits_in_the_background)
+{
+	expect_screen_kept_until_fg(AS_PROCESS_1 LIVE "sh linger 1", "q quit");
+	tmux("send-keys C-z");
+	wait_for("Stopped");
+	type("sleep 0.5; bg; sleep 0.5; echo state $(jobs | grep -c Running)");
+	wait_for("state 1");
+	tmux("display -p '#{alternate_on} #{cursor_flag}'");
+	cr_expect_str_eq(screen, "0 1\n");
+	type("fg");
+	wait_for("q quit");
+	tmux("send-keys q");
+	wait_for("ready>\n");
+}
+
+static void expect_screen_kept_by_orphan(const char *job)
+{
+	char line[300];
+
+	scratch_write(directory, "linger", "echo >said; while kill -0 $1; do sleep 0.1; done\n");
+	snprintf(line, sizeof(line),
+		 "( (sleep 0.3; exec %s 2>said) & ); until [ -s said ]; do sleep 0.1; done; "
+		 "sleep 0.5; echo slept$?",
+		 job);
+	type(line);
+	wait_for("slept0");
+	cr_expect(strstr(screen, "until"), "%s", screen);
+}
+
+Test(scope_terminal, table_whose_parent_has_ended_leaves_the_shell_its_screen)
+{
+	expect_screen_kept_by_orphan(LIVE_TABLE);
+}
+
+Test(scope_terminal, plot_whose_parent_has_ended_leaves_the_shell_its_screen)
+{
+	expect_screen_kept_by_orphan(LIVE_PLOT);
+}
+
 /* In a script, timeout(1) takes ktally out of the foreground group. */
 static void expect_drawn_under_timeout(const char *command, const char *drawn)
 {
@@ -247,6 +294,12 @@ Test(scope_terminal, plot_under_timeout_follows_the_job_of_its_script)
 Test(scope_terminal, table_under_timeout_follows_the_job_of_its_script)
 {
 	expect_drawn_under_timeout(LIVE_TABLE, "task-clock");
+}
+
+Test(scope_terminal, table_under_timeout_is_drawn_where_no_shell_controls_jobs)
+{
+	type("exec sh -c 'timeout 60 " LIVE_TABLE "; true'");
+	wait_for("task-clock");
 }
 
 Test(scope_terminal, dumb_terminal_gets_a_plain_picture_and_no_wait)
