@@ -66,7 +66,7 @@ groups:
       - alert: KtallyDataLoss
         expr: |
           (increase(ktally_lost_total[10m]) > 0 or increase(ktally_lost_total[30m]) > 1000)
-          unless ktally_lost_total{cause=~"series|max-rows|unseen-switches|cgroup-names|late-probes|thread-changes"}
+          unless ktally_lost_total{cause=~"series|max-rows|unseen-switches|cgroup-names|late-probes|thread-changes|open-calls"}
           unless ktally_lost_total{cause="skipped-hooks", meter!="syscalls"}
         for: 15m
         labels:

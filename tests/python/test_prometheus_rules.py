@@ -155,6 +155,11 @@ def test_small_and_routine_losses_are_quiet(expect):
            {15: [], 27: [], 60: []})
 
 
+def test_a_server_in_its_own_pid_namespace_is_quiet(expect):
+    """Each of its readings says open-calls, and no metric has the calls in flight."""
+    expect(lost("open-calls", 1 / 15, meter="syscalls"), {30: [], 60: []})
+
+
 def test_overflow_names_the_option(expect):
     alerts = [("KtallyOverflow", {**NODE, "meter": "count", "cause": cause, "severity": "info"},
                f"count on a has more rows than room. Raise --{option}.")
