@@ -9,6 +9,7 @@
 #include "output.h"
 #include "pinning.h"
 #include "progress.h"
+#include "tether.h"
 
 struct run {
 	struct request *request;
@@ -214,8 +215,11 @@ static bool is_over(struct run *run)
 {
 	if (signals_stop_request() || run->output.reader_left)
 		return true;
-	return run->command.pid ? command_has_ended(&run->command)
-				: ktally_target_ended(run->meter);
+	if (run->command.pid)
+		return command_has_ended(&run->command);
+	if (getpid() == 1)
+		tether_reap_orphans(0);
+	return ktally_target_ended(run->meter);
 }
 
 /* Returns whether `fd`, which may be -1, is readable. */

@@ -14,6 +14,7 @@
 #include "serve/notify.h"
 #include "serve/own_cost.h"
 #include "serve/station.h"
+#include "tether.h"
 
 #define OWN_ROUTES 2
 #define PREFIX "ktally: "
@@ -203,6 +204,7 @@ static int catch_signals(struct server *server)
 	sigaddset(&caught, SIGTERM);
 	sigaddset(&caught, SIGHUP);
 	sigaddset(&caught, SIGQUIT);
+	sigaddset(&caught, SIGCHLD);
 	sigprocmask(SIG_BLOCK, &caught, NULL);
 	/* The reader of our messages may leave. */
 	signal(SIGPIPE, SIG_IGN);
@@ -219,8 +221,10 @@ static void take_signals(struct server *server)
 
 	while (read(server->signals, &caught, sizeof(caught)) == sizeof(caught)) {
 		hung_up |= caught.ssi_signo == SIGHUP;
-		server->stopping |= caught.ssi_signo != SIGHUP;
+		server->stopping |= caught.ssi_signo != SIGHUP && caught.ssi_signo != SIGCHLD;
 	}
+	/* Orphans come to the first process of a container unasked. */
+	tether_reap_orphans(0);
 	if (hung_up && !server->stopping)
 		reload(server);
 }

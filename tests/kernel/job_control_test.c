@@ -67,3 +67,27 @@ Test(job_control, process_1_reaps_the_orphans_of_its_command)
 		child_start("unshare --pid --fork --mount-proc ktally count -d 10 -- sh script"),
 		7);
 }
+
+/* Such orphans come from a container's start script, and from what is run in it later. */
+static void expect_strangers_reaped(const char *verb)
+{
+	struct child *outer;
+
+	sandbox_write("script",
+		      "stranger=$(sleep 0.5 >/dev/null & echo $!)\n"
+		      "{ while kill -0 $stranger 2>/dev/null; do sleep 0.02; done; echo gone; } &\n"
+		      "exec ktally %s -q -e page-faults -p 1 -d 20\n",
+		      verb);
+	outer = child_start("unshare --pid --fork --kill-child --mount-proc sh script");
+	cr_expect_str_eq(child_line(outer, &outer->out) ?: "", "gone");
+}
+
+Test(job_control, process_1_reaps_orphans_without_a_command)
+{
+	expect_strangers_reaped("count");
+}
+
+Test(job_control, process_1_reaps_orphans_while_it_serves)
+{
+	expect_strangers_reaped("serve --listen 127.0.0.1:0");
+}
