@@ -252,26 +252,26 @@ static bool has_unmeasured(const struct ktally_report *report)
 	return false;
 }
 
-void output_say_caveats(const struct ktally_report *report, const char *verb)
+void output_say_unmeasured(const struct ktally_report *report, const char *verb)
 {
 	const struct ktally_column *column;
-	const char *note;
 
 	for (size_t i = 0; (column = ktally_report_column(report, i)); i++)
 		if (column->unmeasured)
 			say("%s %s not measured: %s", column->name, verb, column->unmeasured);
-	for (size_t i = 0; (note = ktally_report_note(report, i)); i++)
-		say("note: %s", note);
 }
 
 void output_say_footer(const struct ktally_report *report)
 {
 	const struct ktally_loss *loss;
+	const char *note;
 
 	for (size_t i = 0; (loss = ktally_report_loss(report, i)); i++)
 		say("lost %" PRIu64 " (%s)%s%s", loss->count, loss->cause, loss->advice ? ": " : "",
 		    loss->advice ? loss->advice : "");
-	output_say_caveats(report, "was");
+	output_say_unmeasured(report, "was");
+	for (size_t i = 0; (note = ktally_report_note(report, i)); i++)
+		say("note: %s", note);
 }
 
 static bool fails_strict(const struct request *request, const struct ktally_report *report)

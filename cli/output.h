@@ -49,8 +49,8 @@ int output_listing(struct output *output, const struct ktally_report *report);
 
 /* Says on stderr what a report lacks. */
 void output_say_footer(const struct ktally_report *report);
-/* Its null columns and notes alone; `verb` is "is" or "was". */
-void output_say_caveats(const struct ktally_report *report, const char *verb);
+/* Its null columns alone; `verb` is "is" or "was". */
+void output_say_unmeasured(const struct ktally_report *report, const char *verb);
 /* The status that --strict, if it was given, makes of a final report. */
 int output_apply_strict(const struct request *request, const struct ktally_report *report);
 /* Repeats on stderr what the final report lacks, where it could be missed. Applies --strict. */

@@ -121,27 +121,49 @@ static int listen_as(struct server *server, struct serve_settings *settings, boo
 	return status;
 }
 
-/* A total, so that the first scrape still gets the whole first interval. */
-static void say_caveats(struct ktally_meter *meter)
+static bool any_has_note(struct ktally_report *const *reports, size_t count, const char *note)
 {
-	struct ktally_report *report;
+	const char *other;
 
-	if (ktally_read(meter, KTALLY_TOTAL, &report, NULL))
-		return;
-	output_say_caveats(report, "is");
-	ktally_report_free(report);
+	for (size_t i = 0; i < count; i++)
+		for (size_t j = 0; (other = ktally_report_note(reports[i], j)); j++)
+			if (!strcmp(other, note))
+				return true;
+	return false;
+}
+
+/* From totals, so that the first scrape still gets the whole first interval. */
+static void say_caveats(const struct served_meters *meters)
+{
+	struct ktally_report *reports[SERVED_KINDS];
+	const char *note;
+	size_t count = 0;
+
+	for (enum served kind = 0; kind < SERVED_KINDS; kind++) {
+		if (!meters->of[kind] ||
+		    ktally_read(meters->of[kind], KTALLY_TOTAL, &reports[count], NULL))
+			continue;
+		output_say_unmeasured(reports[count], "is");
+		/* The meters share a target, and so the notes on it. */
+		for (size_t i = 0; (note = ktally_report_note(reports[count], i)); i++)
+			if (!any_has_note(reports, count, note))
+				say("note: %s", note);
+		count++;
+	}
+	while (count)
+		ktally_report_free(reports[--count]);
 }
 
 static void announce(const struct server *server, const char *lead)
 {
 	char line[2048] = "";
 
+	say_caveats(&server->station.meters);
 	for (enum served kind = 0; kind < SERVED_KINDS; kind++) {
 		struct ktally_meter *meter = server->station.meters.of[kind];
 
 		if (!meter)
 			continue;
-		say_caveats(meter);
 		snprintf(line + strlen(line), sizeof(line) - strlen(line), "%.400s; ",
 			 ktally_describe(meter));
 	}

@@ -97,6 +97,16 @@ Test(serve_verb, says_at_its_start_why_calls_may_be_lost)
 	served_stop(server);
 }
 
+Test(serve_verb, says_once_what_all_meters_note)
+{
+	struct server *server = served_start("--container no-such-container --syscalls");
+	const char *note = strstr(server->child->err.text, "nothing has matched");
+
+	cr_assert(note);
+	cr_expect_null(strstr(note + 1, "nothing has matched"));
+	served_stop(server);
+}
+
 Test(serve_verb, counters_go_on_through_reloads)
 {
 	struct child *web = start_in("shop/web");
