@@ -102,3 +102,8 @@ struct call_record {
 	__u32 outcome;
 	__u32 range;
 };
+
+struct call_cpu {
+	struct cpu_control control;
+	__u64 writers; /* probes that have counted a call, and have yet to send its record */
+};

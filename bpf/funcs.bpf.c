@@ -95,6 +95,7 @@ static __always_inline void send_end(void *registers, struct task_state *state)
 		send_hit(registers, state, true);
 	else
 		call_send(registers, current_task(), call_of(state), &state->meter.goroutine_id, 1);
+	owe_records(call_of(state), -1);
 }
 
 SEC("uprobe")

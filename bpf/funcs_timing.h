@@ -6,14 +6,36 @@
 
 #define MOST_TRAMPOLINES 64 /* per thread; the kernel silently skips more */
 
+__noinline int add_writers(int count)
+{
+	struct call_cpu *cpu = cpu_state(bpf_get_smp_processor_id());
+
+	if (cpu)
+		atomic_add(cpu->writers, count);
+	return 0;
+}
+
+/* A probe can be preempted between counting a call and sending it, so the loader must know. */
+static __always_inline void owe_records(const struct timed_call *call, int count)
+{
+	if (stream.wake_bytes && !funcs.hits && !funcs.count_only &&
+	    call->duration_ns >= calls.slower_ns)
+		add_writers(count);
+}
+
 /* Counts the task's call, whose item, outcome and extra words are set. */
 __noinline int count_call(__u64 start_ns, __u64 end_ns)
 {
 	struct task_struct *task = current_task();
 	struct task_state *state = task_state_find(task);
 
-	return state && call_close(call_of(state), task, start_ns, end_ns) &&
-	       call_count_as_guest(call_of(state), true);
+	if (!state || !call_close(call_of(state), task, start_ns, end_ns))
+		return false;
+	owe_records(call_of(state), 1);
+	if (call_count_as_guest(call_of(state), true))
+		return true;
+	owe_records(call_of(state), -1);
+	return false;
 }
 
 static __always_inline int count_bare(struct task_state *state, __u64 item, __u32 outcome,

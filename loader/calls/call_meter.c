@@ -3,7 +3,9 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 
 #define RANGES_PER_ROW 8
@@ -167,14 +169,37 @@ int call_meter_enable(struct ktally_meter *base, struct ktally_error *error)
 	return err;
 }
 
+static uint64_t count_writers(const struct table *table)
+{
+	uint64_t writers = 0;
+
+	for (int cpu = 0; cpu < table->shape.cpu_count; cpu++)
+		writers += ((const volatile struct call_cpu *)table_cpu(table, cpu))->writers;
+	return writers;
+}
+
+/* Their records have no place in the ring yet, so its last reading cannot wait for them. */
+static void await_writers(struct bpf_meter *bpf)
+{
+	int64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + WRITER_PATIENCE_NS;
+
+	while (count_writers(&bpf->table) && clock_ns(CLOCK_MONOTONIC) < deadline_ns)
+		usleep(WRITER_LOOK_US);
+	bpf->stream.dropped += count_writers(&bpf->table);
+}
+
 /* The calls that are open now stay in the reports as unfinished, and later ones are passed over. */
 int call_meter_disable(struct ktally_meter *base, struct ktally_error *error)
 {
 	struct call_meter *meter = (struct call_meter *)base;
+	int err;
 
 	meter->shared->until_ns = meter->shared->walk_ns = watch_kernel_ns(&meter->bpf.watch);
-	return watch_poll(&meter->bpf.watch, error) ?: list_open_calls(meter, error)
-		       ?: bpf_meter_disable(base, error);
+	err = watch_poll(&meter->bpf.watch, error) ?: list_open_calls(meter, error)
+		  ?: bpf_meter_disable(base, error);
+	if (!err)
+		await_writers(&meter->bpf);
+	return err;
 }
 
 int call_meter_gather(struct ktally_meter *base, struct ktally_error *error)
@@ -377,7 +402,7 @@ void call_meter_configure(struct call_meter *meter, struct call_meter_memory mem
 	const struct target *target = &meter->bpf.meter.target;
 	struct programs *programs = &meter->bpf.programs;
 	struct table_shape shape = {
-		.cpu_state_size = sizeof(struct cpu_control),
+		.cpu_state_size = sizeof(struct call_cpu),
 		.key_room = sizeof(struct call_key),
 		.key_size = sizeof(struct call_key),
 		.value_size = offsetof(struct call_sums, extra) +

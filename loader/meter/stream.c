@@ -6,13 +6,10 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/error.h"
 
 #define MOST_HELD_BYTES ((size_t)128 << 20)
 #define CAUGHT_UP (-EINPROGRESS)
-/* Longer than the usual CPU quota holds a task. */
-#define WRITER_PATIENCE_NS (250 * MILLISECOND_NS)
 
 static const struct ktally_column shared_keys[STREAM_SHARED_KEYS] = {
 	{.name = "pid", .unit = ""},

@@ -6,10 +6,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/clock.h"
-
-#define LOOK_AGAIN_US 200
-
 /* Of the ring's file. Each of the first two starts with a position. */
 enum page {
 	READERS_PAGE,
@@ -65,7 +61,7 @@ static int drain_until(struct stream_end *end, const char *pages, uint64_t until
 		/* One writer is waited for only once. */
 		if (now_ns >= deadline_ns || end->given_up)
 			return give_up(end, reached, until, lost);
-		usleep(LOOK_AGAIN_US);
+		usleep(WRITER_LOOK_US);
 	}
 }
 

@@ -8,6 +8,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/clock.h"
+
+/* Longer than the usual CPU quota holds a task. */
+#define WRITER_PATIENCE_NS (250 * MILLISECOND_NS)
+#define WRITER_LOOK_US 200
+
 struct stream_end {
 	int ring_fd;
 	size_t ring_bytes;

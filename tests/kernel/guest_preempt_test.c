@@ -109,6 +109,32 @@ Test(guest_preempt, functions_of_threads_that_share_a_cpu_are_exact)
 	expect_timed(report, "fn_framed", 8000, 0);
 }
 
+/* The run ends while a real-time task holds up all threads, some of them inside a probe. */
+Test(guest_preempt, each_call_that_is_counted_has_its_record_or_a_loss)
+{
+	struct child *subject, *hog;
+	json_object *report;
+	struct run *run;
+
+	choose_model("full");
+	hog = actor_start("pin %d realtime 2", sandbox.last_cpu);
+	subject = child_start("taskset -c %d %s serve 0", sandbox.last_cpu,
+			      timed_path("subject-pie"));
+	actor_await(subject);
+	run = run_start("funcs %s:fn_leaf --stacks --symbols none --unwind dwarf -p %d",
+			timed_path("subject-pie"), subject->pid);
+	start_timers();
+	actor_send(subject, "threads 1000000000");
+	usleep(200 * 1000);
+	actor_send(hog, "burn 800");
+	kill(run->child->pid, SIGINT);
+	actor_await(hog);
+	kill(subject->pid, SIGKILL);
+	report = run_finish(run, 0);
+	expect_between(printed_total(report, "calls") - (int64_t)run->record_count, 0,
+		       printed_lost(report, "records"));
+}
+
 Test(guest_preempt, function_gets_no_events_of_the_task_that_preempted_it)
 {
 	json_object *report;
