@@ -112,7 +112,7 @@ static void check_syscall_hooks(struct doctor *doctor)
 			    NULL);
 	else if (hooks.on_perf)
 		add_check(doctor, check, "fallback",
-			  "perf-hooks: on perf events, which cost more but are not preempted",
+			  "perf-hooks: on perf events, which are not preempted",
 			  doctor->features.forced_off[FEATURE_WHOLE_HOOKS] ? "stop forcing it"
 									   : "none is needed");
 	else
