@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """The perf.data files that kperf writes, as perf and ktally read them."""
 
+import re
 import shutil
 import subprocess
 from collections import Counter
@@ -47,7 +48,8 @@ def test_perf_script_names_each_sample(written):
 def test_perf_report_has_the_callers(written):
     report = output("perf", "report", "-i", written[0], "--stdio", "-n", "--no-children",
                     "--sort", "sym", "-g", "folded,0,callee,count")
-    assert "150 store;faults;main" in report
+    # Without the C library's debug file, the two processes' chains differ in an address.
+    assert sum(map(int, re.findall(r"^(\d+) store;faults;main", report, re.M))) == 150
 
 
 def test_ktally_report_reads_it(written):

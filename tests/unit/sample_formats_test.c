@@ -36,8 +36,10 @@ static FILE *stream;
 
 static void set_up(void)
 {
-	const struct ktally_value values[] = {value_integer(7), value_integer(8), value_text("app"),
-					      value_integer(1), value_integer(1000)};
+	/* No task has these ids; perf would look for the files in its mount namespace. */
+	const struct ktally_value values[] = {value_integer(5000007), value_integer(5000008),
+					      value_text("app"), value_integer(1),
+					      value_integer(1000)};
 
 	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
 		fields[i] = (struct ktally_field){&columns[i], values[i]};
@@ -185,7 +187,7 @@ static void expect_two_events(void)
 	run_perf("report --stdio --no-inline --no-children -g folded,0,caller,count --sort sym");
 	EXPECT_PART("\n3 tool_squeeze;random_next\n");
 	run_perf("script -F comm,pid,tid,cpu,time");
-	EXPECT_PART("app 7/8 [001] 1766664000.000001");
+	EXPECT_PART("app 5000007/5000008 [001] 1766664000.000001");
 }
 
 Test(sample_formats, perf_reads_a_file)
