@@ -11,7 +11,6 @@
 #define JSON " --format json "
 #define WORK "repeat 1000 { calls 1 }"
 #define SERVING "; serving "
-#define REFUSED 125
 
 const struct job jobs[] = {
 	{"count", "count" JSON "-e " CALLS " --by process -- actor " WORK, ON_COMMAND, 0,

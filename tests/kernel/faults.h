@@ -4,6 +4,8 @@
 
 #include "harness.h"
 
+#define REFUSED 125 /* the exit status */
+
 #define JOB_CALLS 1000
 
 enum job_target {

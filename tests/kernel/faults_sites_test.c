@@ -59,6 +59,13 @@ static bool has_abandoned_dwarf(const char *site, const struct trial *trial)
 	       strstr(trial->ktally->out.text, ": libdw ran out of memory");
 }
 
+/* libmicrohttpd allows no return from its panic, so nothing is freed before the exit. */
+static bool is_servers_panic(const char *site, const struct trial *trial, int status)
+{
+	return text_after(site, "epoll_ctl.") && status == REFUSED &&
+	       strstr(trial->ktally->err.text, "the web server cannot go on");
+}
+
 static const char *leak(const struct sweep *sweep, const char *label)
 {
 	return figures_after(sandbox_read(LOG), label) > figures_after(sweep->good_log, label)
@@ -71,7 +78,7 @@ static const char *fail_call(struct sweep *sweep, const char *site, struct trial
 	int status = trial_run(trial, sweep->job, preload(sandbox_text("FAULTY_SITE=%s", site)));
 	const char *wrong;
 
-	if (is_libdws_assertion(site, trial, status))
+	if (is_libdws_assertion(site, trial, status) || is_servers_panic(site, trial, status))
 		return trial_leftover(trial);
 	wrong = trial_dishonest(trial, status) ?: leak(sweep, "\ndescriptors ");
 	if (!wrong && !has_abandoned_dwarf(site, trial))
