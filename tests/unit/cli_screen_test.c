@@ -22,14 +22,13 @@ Test(screen, lines_wrap_by_columns_and_not_by_characters)
 /* In a session of its own. Returns a bit for each step at which the screen was taken. */
 static int change_foreground(const char *terminal)
 {
-	struct screen screen = {.drawn = true}, latecomer;
+	struct screen screen = {.drawn = true};
 	int taken;
 	pid_t shell;
 
 	signal(SIGTTOU, SIG_IGN);
 	if (setsid() < 0 || !(screen.stream = fopen(terminal, "r+e")))
 		return -1;
-	latecomer = screen;
 	shell = fork();
 	if (!shell)
 		_exit(pause());
@@ -39,15 +38,15 @@ static int change_foreground(const char *terminal)
 	taken = screen_is_taken(&screen);
 	tcsetpgrp(fileno(screen.stream), shell);
 	taken |= screen_is_taken(&screen) << 1;
-	taken |= screen_is_taken(&latecomer) << 2;
 	tcsetpgrp(fileno(screen.stream), getpgrp());
-	taken |= screen_is_taken(&screen) << 3;
+	taken |= screen_is_taken(&screen) << 2;
 	kill(shell, SIGKILL);
 	waitpid(shell, NULL, 0);
 	return screen.drawn ? -1 : taken;
 }
 
-Test(screen, only_a_job_that_left_the_foreground_stops_drawing)
+/* One that starts there is judged by its ancestors; scope_terminal gives it real shells. */
+Test(screen, job_stops_drawing_while_it_is_in_the_background)
 {
 	int master = posix_openpt(O_RDWR | O_NOCTTY), how;
 	pid_t job;

@@ -121,7 +121,8 @@ Test(plot_files, gnuplot_draws_it_twice_in_a_row)
 	save(plot, plot_write_gnuplot);
 	expect_output("sed -n '/_1_1 <</,/END/p' plot",
 		      "$ktally_1_1 << END\n1.000000 0 0\n2.000000 5 0\n\n4.000000 10 0.6\n\nEND\n");
-	expect_output("cat plot plot | gnuplot -e 'set term dumb 100,30; set output \"out\"' - && "
+	expect_output("cat plot plot | LC_ALL=C.UTF-8 "
+		      "gnuplot -e 'set term dumb 100,30; set output \"out\"' - && "
 		      "grep -c 'ktally count' out",
 		      "2\n");
 	plot_free(plot);
