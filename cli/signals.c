@@ -91,7 +91,9 @@ void signals_restore_mortality(void)
 {
 	static const int fatal[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, 0};
 
-	for (const int *number = fatal; *number && getpid() == 1; number++)
+	if (getpid() != 1)
+		return;
+	for (const int *number = fatal; *number; number++)
 		if (!is_ignored(*number))
 			signal(*number, signals_die);
 }

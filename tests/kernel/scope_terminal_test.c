@@ -62,6 +62,7 @@ static void start_shell(void)
 	tool_require("tmux");
 	directory = scratch_create();
 	write_phases();
+	scratch_write(directory, "linger", "echo >said; while kill -0 $1; do sleep 0.1; done\n");
 	tmux("new-session -d -x 100 -y 30 env -u NO_COLOR TERM=xterm-256color PS1='ready> ' "
 	     "HISTFILE= PATH=\"$KTALLY_BUILD:$PATH\" bash --norc --noediting");
 	wait_for("ready>");
@@ -185,6 +186,16 @@ Test(scope_terminal, output_cannot_garble_and_is_left_behind_with_the_picture)
 	cr_expect_str_eq(screen, "0 1 1\n");
 }
 
+static void expect_plot_hidden_until_fg(void)
+{
+	tmux("display -p '#{alternate_on} #{cursor_flag}'");
+	cr_expect_str_eq(screen, "0 1\n");
+	type("fg");
+	wait_for("q quit");
+	tmux("send-keys q");
+	wait_for("ready>\n");
+}
+
 Test(scope_terminal, suspending_gives_the_shell_its_screen_until_fg)
 {
 	type(LIVE "sleep 100");
@@ -193,12 +204,7 @@ Test(scope_terminal, suspending_gives_the_shell_its_screen_until_fg)
 	wait_for("Stopped");
 	type("bg; sleep 0.3; echo slept$?");
 	wait_for("slept0");
-	tmux("display -p '#{alternate_on} #{cursor_flag}'");
-	cr_expect_str_eq(screen, "0 1\n");
-	type("fg");
-	wait_for("q quit");
-	tmux("send-keys q");
-	wait_for("ready>\n");
+	expect_plot_hidden_until_fg();
 }
 
 /* Both write to "said" once they measure, and end with the shell that ran them. */
@@ -209,7 +215,6 @@ static void expect_screen_kept_until_fg(const char *job, const char *drawn)
 {
 	char line[300];
 
-	scratch_write(directory, "linger", "echo >said; while kill -0 $1; do sleep 0.1; done\n");
 	snprintf(line, sizeof(line), "%s 2>said & until [ -s said ]; do sleep 0.1; done; sleep 0.5",
 		 job);
 	type(line);
@@ -245,19 +250,13 @@ Test(scope_terminal, plot_of_process_1_waits_in_the_background)
 	wait_for("Stopped");
 	type("sleep 0.5; bg; sleep 0.5; echo state $(jobs | grep -c Running)");
 	wait_for("state 1");
-	tmux("display -p '#{alternate_on} #{cursor_flag}'");
-	cr_expect_str_eq(screen, "0 1\n");
-	type("fg");
-	wait_for("q quit");
-	tmux("send-keys q");
-	wait_for("ready>\n");
+	expect_plot_hidden_until_fg();
 }
 
 static void expect_screen_kept_by_orphan(const char *job)
 {
 	char line[300];
 
-	scratch_write(directory, "linger", "echo >said; while kill -0 $1; do sleep 0.1; done\n");
 	snprintf(line, sizeof(line),
 		 "( (sleep 0.3; exec %s 2>said) & ); until [ -s said ]; do sleep 0.1; done; "
 		 "sleep 0.5; echo slept$?",
